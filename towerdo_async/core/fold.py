@@ -1,0 +1,189 @@
+"""The fold: the rows that a log's lines add up to, updated in place as more arrive."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from . import limits
+from .decode import decode
+from .events import BLANK, Event, FindingEvent, MessageEvent, NonEvent, TaskEvent, encode
+from .header import Frame, Header
+from .identity import EVERYONE
+from .indexes.owners import Owners
+from .records import ABSENT, NOTE_PREFIX, FindingRow, Message, TaskRow
+from .table import Table
+
+Index = TypeVar("Index")
+# A shared, append-only list of note ids and how many of them count, so that adding is O(1).
+Thread = tuple[list[str], int]
+
+
+class TakesLong(Exception):
+    """What was tried on the event loop has to be done in a thread."""
+
+
+class Fold:
+    def __init__(self) -> None:
+        self.tasks: Table[TaskRow] = Table()
+        self.messages: Table[Message] = Table()
+        self.findings: Table[FindingRow] = Table()
+        self.notes: Table[Thread] = Table()
+        self.last_seen: Table[float] = Table()
+        self.recent: deque[Event] = deque(maxlen=limits.RECENT_EVENTS)
+        self.frame = Frame()
+        self.revision = 0
+        self.skipped = 0
+        self.lines = 0
+        self.slots = 0
+        self.in_a_hurry = False
+        """Set while on the event loop, where building an index would stall it."""
+        self._indexes: dict[Callable[[Fold], Any], Any] = {}
+
+    @property
+    def tables(self) -> tuple[Table[Any], ...]:
+        return self.tasks, self.messages, self.findings, self.notes, self.last_seen
+
+    def index(self, kind: "Callable[[Fold], Index]") -> Index:
+        """The fold's one index of this kind, built on first use."""
+        index: Index | None = self._indexes.get(kind)
+        if index is None:
+            if self.in_a_hurry:
+                raise TakesLong
+            index = self._indexes[kind] = kind(self)
+        return index
+
+    def feed(self, lines: Sequence[bytes]) -> None:
+        """Fold the log's next physical lines."""
+        header = self.frame.header
+        snapshot, events = self.frame.split(lines)
+        if self.frame.header is not None and header is None:
+            self.revision = self.frame.header.revision
+            self.lines += 1
+        if snapshot:
+            revision = self.revision
+            self.apply(decode(snapshot))
+            self.revision = revision
+        self.apply(decode(events))
+
+    def append(self, events: Sequence[Event]) -> None:
+        """Fold events that are about to be written, as `feed` will fold their lines."""
+        if self.frame.started and not self.frame.snapshot_left:
+            self.apply(events)
+        else:
+            self.feed(encode(events).splitlines())
+
+    def rebase(self, header: Header, skipped: int) -> None:
+        """Stand at the end of the snapshot of a log that was compacted from this very fold."""
+        self.frame = Frame(started=True, header=header)
+        self.skipped, self.lines = skipped, header.snapshot_lines + 1
+        # A snapshot line counts as its owner's, so there every claim has a clock of its own.
+        for key, row in [(k, r) for k, r in self.tasks.rows.items() if r.touched_at is None]:
+            if row.task.owner:
+                self.tasks.put(key, replace(row, touched_at=row.claim_clock))
+
+    def apply(self, events: Sequence[Event | NonEvent]) -> None:
+        # The hot loop of a cold fold: hence the locals, and `Table.put` written out for tasks.
+        rows, listeners, last_seen = self.tasks.rows, self.tasks.listeners, self.last_seen.rows
+        seen: dict[str | None, float] = {}
+        task_events = non_events = 0
+        for event in events:
+            if type(event) is TaskEvent:
+                task_events += 1
+                by, at, task = event.by, event.at, event.task
+                if task is None or event.op == "remove":
+                    self.tasks.put(event.key, None)
+                else:
+                    key, owner, session = task.key, task.owner, event.session
+                    old = rows.get(key)
+                    touched_at = None
+                    if old is None:
+                        slot = self.slots = self.slots + 1
+                    else:
+                        slot = old.slot
+                        if old.task.owner == owner:
+                            touched_at = old.touched_at
+                            if old.session and not session and task.status == "in_progress":
+                                session = old.session
+                    if by == owner and owner and (touched_at is None or touched_at < at):
+                        touched_at = at
+                    row = rows[key] = TaskRow(task, slot, touched_at, session)
+                    if listeners:
+                        for listener in listeners:
+                            listener(key, old, row)
+            elif type(event) is MessageEvent:
+                by, at = event.by, event.at
+                self._put_message(event.message)
+            elif type(event) is FindingEvent:
+                by, at = event.by, event.at
+                self._put_finding(event)
+            else:
+                non_events += 1
+                if event is not BLANK:
+                    self.skipped += 1
+                    self.lines += 1
+                continue
+            if by not in seen or seen[by] < at:
+                seen[by] = at
+        self.revision += task_events
+        self.lines += len(events) - non_events
+        for by, at in seen.items():
+            if by is not None and (by not in last_seen or last_seen[by] < at):
+                self.last_seen.put(by, at)
+        if non_events:
+            events = [event for event in events if type(event) is not NonEvent]
+        self.recent.extend(events[-limits.RECENT_EVENTS :])  # type: ignore[arg-type]
+
+    def _put_message(self, message: Message) -> None:
+        if message.to == EVERYONE and message.audience is ABSENT:
+            message = replace(message, audience=self._audience_for(message))
+        elif (key := message.task_key) is not None and message.to == NOTE_PREFIX + key:
+            old = self.messages.rows.get(message.id)
+            if old is None or old.to != message.to or not old.is_note:
+                ids, count = self.notes.rows.get(key) or ([], 0)
+                ids[count:] = [message.id]
+                self.notes.put(key, (ids, count + 1))
+        self.messages.put(message.id, message)
+
+    def _audience_for(self, broadcast: Message) -> tuple[str, ...]:
+        old = self.messages.rows.get(broadcast.id)
+        if old is not None and old.audience is not ABSENT:
+            return old.audience
+        return self.index(Owners).audience(broadcast.sender)
+
+    def _put_finding(self, event: FindingEvent) -> None:
+        old = self.findings.rows.get(event.finding.id)
+        latest = event if old is None or old.by is None or old.at < event.at else old
+        self.findings.put(event.finding.id, FindingRow(event.finding, latest.by, latest.at))
+
+
+class Savepoint:
+    """Lets a fold take lines that may not last. End it with `keep` or `roll_back`."""
+
+    def __init__(self, fold: Fold) -> None:
+        self._fold = fold
+        self._counters = fold.revision, fold.skipped, fold.lines, fold.slots
+        self._frame, self._recent = copy(fold.frame), fold.recent.copy()
+        self._undo: list[tuple[Table[Any], str, Any]] = []
+        self._listeners = [(table, partial(self._record, table)) for table in fold.tables]
+        for table, listener in self._listeners:
+            table.listeners.append(listener)
+
+    def _record(self, table: Table[Any], key: str, old: Any, _new: Any) -> None:
+        self._undo.append((table, key, old))
+
+    def keep(self) -> None:
+        while self._listeners:
+            table, listener = self._listeners.pop()
+            table.listeners.remove(listener)
+
+    def roll_back(self) -> None:
+        self.keep()
+        for table, key, old in reversed(self._undo):
+            table.put(key, old)
+        fold = self._fold
+        fold.revision, fold.skipped, fold.lines, fold.slots = self._counters
+        fold.frame, fold.recent = self._frame, self._recent

@@ -1,0 +1,41 @@
+"""Findings that still need someone, and how many of the closed ones have retired."""
+
+from bisect import bisect_left, insort
+
+from .. import limits
+from ..fold import Fold
+from ..records import Finding, FindingRow
+from .groups import remove_sorted
+
+
+class Backlog:
+    def __init__(self, fold: Fold) -> None:
+        self._slots: dict[str, int] = {}
+        self._open: dict[str, Finding] = {}
+        self._closed_at: list[float] = []
+        fold.findings.follow(self._move)
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def open(self) -> list[Finding]:
+        """Every finding that is not closed, in fold order."""
+        return [self._open[name] for name in sorted(self._open, key=self._slots.__getitem__)]
+
+    def closed_and_retired(self, now: float) -> tuple[int, int]:
+        retired = bisect_left(self._closed_at, now - limits.FINDING_GRACE)
+        return len(self._closed_at) - retired, retired
+
+    def _move(self, finding_id: str, old: FindingRow | None, new: FindingRow | None) -> None:
+        if old is None:
+            self._slots[finding_id] = len(self._slots)
+        elif old.finding.is_closed:
+            remove_sorted(self._closed_at, old.finding.at)
+        else:
+            del self._open[finding_id]
+        if new is None:
+            del self._slots[finding_id]
+        elif new.finding.is_closed:
+            insort(self._closed_at, new.finding.at)
+        else:
+            self._open[finding_id] = new.finding

@@ -1,0 +1,97 @@
+"""Open tasks, and the queue of those that can start."""
+
+import math
+from bisect import insort
+from collections.abc import Mapping
+
+from ..fold import Fold
+from ..records import Task, TaskRow
+from .groups import leave, remove_sorted
+
+Place = tuple[int, int, str]
+
+
+def place(row: TaskRow) -> Place:
+    """Sorts rows as they are claimed: by priority, then in the order added."""
+    return row.task.priority, row.slot, row.task.key
+
+
+def unresolved(task: Task, rows: Mapping[str, TaskRow]) -> list[str]:
+    """The dependencies of `task` that are unfinished or missing."""
+    return [
+        key for key in task.depends_on if key not in rows or rows[key].task.status != "completed"
+    ]
+
+
+def is_blocked(task: Task, rows: Mapping[str, TaskRow]) -> bool:
+    if task.status == "completed":
+        return False
+    waits = task.blocked_by or (task.depends_on and unresolved(task, rows))
+    return task.status == "blocked" or bool(waits)
+
+
+class Work:
+    def __init__(self, fold: Fold) -> None:
+        self.open: dict[str, TaskRow] = {}
+        self.owned: dict[str, set[str]] = {}
+        """The keys of each owner's open tasks."""
+        self.queues: dict[str | None, list[Place]] = {}
+        """Pending, unblocked tasks by owner, in claiming order."""
+        self.oldest_claim = math.inf
+        """No open claim has an earlier clock, so most searches for a stale one end here."""
+        self._rows = fold.tasks.rows
+        self._queued: dict[str, tuple[str | None, Place]] = {}
+        self._waiting_on: dict[str, set[str]] = {}
+        for key, row in self._rows.items():
+            if row.task.status != "completed":
+                self._enter(key, row)
+        fold.tasks.listeners.append(self._move)
+
+    def claims_before(self, cutoff: float) -> list[TaskRow]:
+        """Owned open rows whose claim clock is earlier than `cutoff`."""
+        if self.oldest_claim >= cutoff:
+            return []
+        claims = [self.open[key] for keys in self.owned.values() for key in keys]
+        self.oldest_claim = min((row.claim_clock for row in claims), default=math.inf)
+        return [row for row in claims if row.claim_clock < cutoff]
+
+    def _move(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
+        was_done = old is not None and old.task.status == "completed"
+        is_done = new is not None and new.task.status == "completed"
+        if old is not None and not was_done:
+            self._leave(key, old.task)
+        if new is not None and not is_done:
+            self._enter(key, new)
+        if was_done != is_done:
+            for dependent in self._waiting_on.get(key, ()):
+                self._dequeue(dependent)
+                self._enqueue(dependent, self.open[dependent])
+
+    def _enter(self, key: str, row: TaskRow) -> None:
+        self.open[key] = row
+        if owner := row.task.owner:
+            self.owned.setdefault(owner, set()).add(key)
+            self.oldest_claim = min(self.oldest_claim, row.claim_clock)
+        for dependency in row.task.depends_on:
+            self._waiting_on.setdefault(dependency, set()).add(key)
+        self._enqueue(key, row)
+
+    def _leave(self, key: str, task: Task) -> None:
+        del self.open[key]
+        if task.owner:
+            leave(self.owned, task.owner, key)
+        for dependency in task.depends_on:
+            leave(self._waiting_on, dependency, key)
+        self._dequeue(key)
+
+    def _enqueue(self, key: str, row: TaskRow) -> None:
+        if row.task.status == "pending" and not is_blocked(row.task, self._rows):
+            owner, spot = self._queued[key] = row.task.owner, place(row)
+            insort(self.queues.setdefault(owner, []), spot)
+
+    def _dequeue(self, key: str) -> None:
+        if key in self._queued:
+            owner, spot = self._queued.pop(key)
+            remove_sorted(self.queues[owner], spot)
+            if not self.queues[owner]:
+                del self.queues[owner]

@@ -1,0 +1,1 @@
+"""The write rules: `(scene, caller, request...) -> (events, result)`, raising if they refuse."""

@@ -1,0 +1,187 @@
+"""Taking a task and giving it up: claim, release, complete, fail, retry, and notes on it."""
+
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
+from .. import notes
+from ..errors import InvalidInput, NotOwner
+from ..events import Event, upsert
+from ..identity import TOWER
+from ..indexes.work import is_blocked, place
+from ..records import Message, Task, TaskRow
+from ..scene import Decision, Scene
+from ..text import quote
+from .dependencies import check_dependencies
+from .mail import body_text
+from .ownership import is_foreign, refusal
+from .patches import Patch
+from .tasks import put
+
+# The task as claimed, and as it was before.
+Claim = tuple[Task, Task]
+
+
+def claim(scene: Scene, caller: str, key: str) -> Decision[Claim]:
+    row = scene.row(key)
+    task = row.task
+    _require_open(task, "claim")
+    contested = is_foreign(task, caller) or (task.status == "in_progress" and task.owner)
+    if contested and not scene.is_stale(row, caller):
+        if task.status != "in_progress":
+            raise refusal(scene, caller, row, "claim")
+        raise NotOwner(
+            f'task "{task.key}" is already in progress under {quote(task.owner)}; '
+            "claim another, or have it released first",
+            key=task.key,
+            owner=task.owner,
+        )
+    if task.status == "blocked":
+        raise InvalidInput(f'task "{task.key}" is parked as blocked; retry it first', key=task.key)
+    check_dependencies(scene, {task.key: replace(task, status="in_progress")})
+    return _take(scene, caller, task)
+
+
+def claim_next(
+    scene: Scene, caller: str, labels: Collection[str], resume: bool
+) -> Decision[Claim | None]:
+    row = next_for(scene, caller, labels, resume)
+    if row is None:
+        return [], None
+    return _take(scene, caller, row.task, scene.session.id if resume else None)
+
+
+def next_for(scene: Scene, caller: str, labels: Collection[str], resume: bool) -> TaskRow | None:
+    """The row that `claim_next` would take."""
+    work = scene.work
+    if resume:
+        own = map(work.open.__getitem__, work.owned.get(caller, ()))
+        left = [row for row in own if _suits(row, labels) and _was_left_behind(scene, row)]
+        if left := [row for row in left if not is_blocked(row.task, scene.rows)]:
+            return min(left, key=place)
+    if caller in work.queues and (row := _first(scene, caller, labels)):
+        return row
+    best = _first(scene, None, labels)
+    for row in work.claims_before(scene.now - scene.settings.takeover_after):
+        if (
+            (best is None or place(row) < place(best))
+            and _suits(row, labels)
+            and not is_blocked(row.task, scene.rows)
+            and scene.is_stale(row, caller)
+        ):
+            best = row
+    return best
+
+
+def unclaim(scene: Scene, caller: str, taken: Claim | None) -> Decision[None]:
+    """Hand back a claim whose caller went away before it heard of it."""
+    row = scene.rows.get(taken[0].key) if taken else None
+    if taken is None or row is None or row.task != taken[0]:
+        return [], None
+    owner = caller if taken[1].owner == caller else None
+    return put(scene, caller, replace(row.task, status="pending", owner=owner))[0], None
+
+
+def release(scene: Scene, caller: str, key: str) -> Decision[Task]:
+    task = scene.row(key).task
+    _require_open(task, "release")
+    status = "pending" if task.status == "in_progress" else task.status
+    return put(scene, caller, replace(task, status=status, owner=None))
+
+
+def complete(
+    scene: Scene, caller: str, key: str, changed_files: Collection[str], result: str | None
+) -> Decision[Task]:
+    row = scene.row(key)
+    task = replace(row.task, status="completed")
+    if task.owner is None and row.task.status != "completed" and caller != TOWER:
+        task = replace(task, owner=caller)
+    if changed_files:
+        task = Patch({"key": task.key, "changedFiles": changed_files}).onto(task)
+    return _put_with_note(scene, caller, task, notes.RESULT, result)
+
+
+def fail(scene: Scene, caller: str, key: str, reason: str) -> Decision[Task]:
+    task = scene.row(key).task
+    _require_open(task, "fail")
+    reason = _note_text(task.key, "reason", reason)
+    return _put_with_note(scene, caller, replace(task, status="blocked"), notes.FAILURE, reason)
+
+
+def retry(scene: Scene, caller: str, key: str) -> Decision[Task]:
+    task = scene.row(key).task
+    if task.status == "pending" and not task.blocked_by:
+        return [], task
+    if task.status in ("in_progress", "completed"):
+        raise InvalidInput(
+            f'task "{task.key}" is {task.status}, and only a blocked task can be retried; '
+            'set its status to "pending" to start it over',
+            key=task.key,
+        )
+    return put(scene, caller, replace(task, status="pending", owner=None, blocked_by=()))
+
+
+def note(scene: Scene, caller: str, key: str, text: str) -> Decision[Message]:
+    key = scene.row(key).task.key
+    event = notes.event(key, notes.NOTE, _note_text(key, "text", text), caller, scene.now)
+    return [event], event.message
+
+
+def _take(scene: Scene, caller: str, old: Task, session: str | None = None) -> Decision[Claim]:
+    task = replace(old, status="in_progress", owner=caller, updated_at=scene.now)
+    return [upsert(task, caller, session)], (task, old)
+
+
+def _first(scene: Scene, owner: str | None, labels: Collection[str]) -> TaskRow | None:
+    for _, _, key in scene.work.queues.get(owner, ()):
+        if _suits(scene.rows[key], labels):
+            return scene.rows[key]
+    return None
+
+
+def _suits(row: TaskRow, labels: Collection[str]) -> bool:
+    return not labels or all(label in row.task.labels for label in labels)
+
+
+def _was_left_behind(scene: Scene, row: TaskRow) -> bool:
+    """Whether the session that started this task is gone."""
+    if row.task.status != "in_progress" or row.session == scene.session.id:
+        return False
+    if (peers := scene.peers()) is None:
+        return False
+    running = [peer for peer in peers if not peer.exited]
+    if row.session is not None:
+        return all(peer.session != row.session for peer in running)
+    return row.claim_clock < scene.session.started_at and not any(
+        row.task.owner in (peer.identity, *peer.aliases) for peer in running
+    )
+
+
+def _require_open(task: Task, verb: str) -> None:
+    if task.status == "completed":
+        raise InvalidInput(
+            f'task "{task.key}" is completed, so there is nothing to {verb}; '
+            'set its status to "pending" to reopen it',
+            key=task.key,
+        )
+
+
+def _note_text(key: str, name: str, value: object) -> str:
+    try:
+        return body_text(name, value)
+    except InvalidInput as error:
+        raise InvalidInput(f'task "{key}": {error}', key=key) from None
+
+
+def _put_with_note(
+    scene: Scene, caller: str, task: Task, subject: str, text: str | None
+) -> Decision[Task]:
+    if is_foreign(task, caller):  # even if the row is unchanged, since the note speaks for it
+        raise refusal(scene, caller, scene.rows[task.key], "change")
+    events, task = put(scene, caller, task)
+    if text is None or (isinstance(text, str) and not text.strip()):
+        return events, task
+    # The note goes first: a write cut short may lose the status, but never a finished result.
+    body = _note_text(task.key, subject, text)
+    noted: list[Event] = [notes.event(task.key, subject, body, caller, scene.now), *events]
+    return noted, task

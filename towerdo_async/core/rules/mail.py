@@ -1,0 +1,114 @@
+"""Sending mail and acknowledging it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+
+from msgspec.structs import replace
+
+from .. import limits
+from ..errors import InvalidInput
+from ..events import MessageEvent
+from ..identity import EVERYONE, TOWER, bucket, same_agent
+from ..indexes.mail import Mail, has_read
+from ..indexes.owners import Owners
+from ..records import ABSENT, Message
+from ..scene import Decision, Scene
+from ..session import new_id
+from ..text import inert, quote, required
+
+# How many of these messages, from the first, a reader can be shown whole.
+Fit = Callable[[Sequence[Message]], int]
+
+
+def body_text(name: str, value: object) -> str:
+    text = required(name, value, limits.LINE_BYTES, one_line=False)
+    if (size := len(text.encode())) > limits.MESSAGE_BYTES:
+        raise InvalidInput(
+            f"{name} has {size:,} bytes and the limit is {limits.MESSAGE_BYTES:,}; "
+            "put the long part in a file and give its path"
+        )
+    return text
+
+
+def send(
+    scene: Scene, caller: str, to: str, subject: str, body: str, task_key: str | None
+) -> Decision[Message]:
+    to = required("to", to, limits.LABEL_CHARS)
+    message = Message(
+        id=new_id("m"),
+        to=to,
+        sender=caller,
+        subject=required("subject", subject, limits.MESSAGE_SUBJECT_CHARS),
+        body=body_text("body", body),
+        at=scene.now,
+        task_key=None if task_key is None else scene.row(task_key).task.key,
+        audience=(to == EVERYONE and scene.fold.index(Owners).audience(caller)) or ABSENT,
+    )
+    if same_agent(to, caller):
+        raise InvalidInput("you cannot send mail to yourself; leave a note on a task instead")
+    if message.is_note or not _is_known(scene, to):
+        owners = (name for name in scene.work.owned if name != caller)
+        known = ", ".join(map(inert, [*islice(owners, 10), TOWER, EVERYONE]))
+        raise InvalidInput(
+            f"{quote(to)} owns no task and has never written to this board; send to one of {known}"
+        )
+    return [MessageEvent(message=message, by=caller, at=scene.now)], message
+
+
+def _is_known(scene: Scene, label: str) -> bool:
+    authors = scene.fold.last_seen.rows
+    return (
+        label in (EVERYONE, TOWER)
+        or label in authors
+        or scene.fold.index(Owners).reaches(label)
+        or bucket(label) in authors
+        or (label.startswith("session-") and any(bucket(name) == label for name in authors))
+    )
+
+
+def page(scene: Scene, caller: str, everything: bool, limit: int, fit: Fit = len) -> list[Message]:
+    """The caller's mail, newest first. Unread mail fills the page first, so none is stranded."""
+    if type(limit) is not int or not 1 <= limit <= limits.INBOX_PAGE_MAX:
+        raise InvalidInput(f"limit is {quote(limit)}; use 1 to {limits.INBOX_PAGE_MAX}")
+    mail = scene.fold.index(Mail)
+    unread: Iterator[Message]
+    if everything:
+        unread = (message for message in mail.all_for(caller) if not has_read(message, caller))
+        newest = mail.all_for(caller)
+    else:
+        inbox = mail.inbox(caller, scene.now)
+        unread, newest = inbox.newest_unread(), inbox.newest()
+    chosen = list(islice(unread, limit))
+    chosen += islice((m for m in newest if has_read(m, caller)), limit - len(chosen))
+    return sorted(chosen[: fit(chosen)], key=mail.stamp, reverse=True)
+
+
+def acknowledge(
+    scene: Scene, caller: str, everything: bool, limit: int, fit: Fit
+) -> Decision[list[Message]]:
+    """Acknowledge a page of mail, and return it as it was before."""
+    messages = page(scene, caller, everything, limit, fit)
+    events = [
+        MessageEvent(message=acknowledged(message, caller), by=caller, at=scene.now)
+        for message in messages
+        if not has_read(message, caller)
+    ]
+    return events, messages
+
+
+def acknowledged(message: Message, reader: str) -> Message:
+    if has_read(message, reader):
+        return message
+    return replace(message, read_by=(*message.read_by, reader))
+
+
+def unacknowledge(scene: Scene, caller: str, messages: list[Message]) -> Decision[None]:
+    """Make a page unread again, because its reader went away before it was delivered."""
+    events = []
+    for message in messages:
+        current = scene.fold.messages.rows.get(message.id)
+        if current is not None and not has_read(message, caller):
+            readers = tuple(name for name in current.read_by if name != caller) or ABSENT
+            unread = replace(current, read_by=readers)
+            events.append(MessageEvent(message=unread, by=caller, at=scene.now))
+    return events, None

@@ -1,0 +1,48 @@
+"""The owner guard: every field of an owned task is its owner's, or `tower`'s."""
+
+from msgspec.structs import replace
+
+from ..errors import NotOwner
+from ..identity import TOWER
+from ..records import Task, TaskRow
+from ..scene import Scene
+from ..text import quote
+
+
+def is_foreign(task: Task, caller: str) -> bool:
+    return task.owner is not None and caller not in (task.owner, TOWER)
+
+
+def check_removal(scene: Scene, caller: str, row: TaskRow) -> None:
+    if is_foreign(row.task, caller) and not scene.is_stale(row, caller):
+        raise refusal(scene, caller, row, "remove")
+
+
+def check_change(scene: Scene, caller: str, row: TaskRow | None, task: Task) -> None:
+    if row is not None and is_foreign(row.task, caller):
+        adopts = task == replace(row.task, owner=caller)
+        if not (adopts and scene.is_stale(row, caller)):
+            raise refusal(scene, caller, row, "change")
+    if task.status == "completed" and is_foreign(task, caller):
+        raise NotOwner(
+            f'task "{task.key}": only {quote(task.owner)} or "tower" may record completed work '
+            "in that name; set owner to yourself, or leave the task open",
+            key=task.key,
+            owner=task.owner,
+        )
+
+
+def refusal(scene: Scene, caller: str, row: TaskRow, verb: str) -> NotOwner:
+    task = row.task
+    if task.status == "completed":
+        remedy = "it is their delivery receipt, so leave it as it is"
+    elif scene.is_stale(row, caller):
+        remedy = "their claim is stale: claim it, or change only its owner to yourself, then edit"
+    else:
+        remedy = "leave it as it is, or message its owner"
+    return NotOwner(
+        f'task "{task.key}" belongs to {quote(task.owner)}, and only they or "tower" may '
+        f"{verb} it; {remedy}",
+        key=task.key,
+        owner=task.owner,
+    )

@@ -1,0 +1,176 @@
+"""Task writes: the full replacement, the row-level forms, and the guards they all pass."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace as with_fields
+
+from .. import limits, notes
+from ..errors import BudgetFull, InvalidInput, StaleRevision
+from ..events import Event, TaskEvent, upsert
+from ..records import Record, Task, fold_order
+from ..scene import Decision, Scene
+from ..text import quote
+from .dependencies import Changes, check_dependencies
+from .ownership import check_change, check_removal
+from .patches import Patch, TaskInput
+
+
+class Change(Record, frozen=True):
+    """What a write did: the board's revision after it, and the keys that it touched."""
+
+    revision: int
+    added: list[str]
+    updated: list[str]
+    removed: list[str]
+
+
+def replace(
+    scene: Scene, caller: str, rows: Sequence[TaskInput], base_revision: int | None
+) -> Decision[Change]:
+    if base_revision is None and scene.rows:
+        raise StaleRevision(
+            "a full replacement removes every task that it leaves out, so it needs the revision "
+            "that you read (baseRevision); read the board first",
+            revision=scene.fold.revision,
+        )
+    _check_revision(scene, base_revision)
+    wanted = _wanted(scene, rows)
+    dropped = sorted((row for key, row in scene.rows.items() if key not in wanted), key=fold_order)
+    return _change(scene, caller, wanted, [row.task.key for row in dropped])
+
+
+def apply(
+    scene: Scene,
+    caller: str,
+    rows: Sequence[TaskInput],
+    remove: Sequence[str],
+    base_revision: int | None,
+) -> Decision[Change]:
+    _check_revision(scene, base_revision)
+    wanted = _wanted(scene, rows)
+    removed = list(dict.fromkeys(scene.row(key).task.key for key in remove))
+    if both := next((key for key in removed if key in wanted), None):
+        raise InvalidInput(f'task "{both}" is both written and removed; choose one', key=both)
+    return _change(scene, caller, wanted, removed)
+
+
+def add(scene: Scene, caller: str, rows: Sequence[TaskInput]) -> Decision[list[Task]]:
+    wanted = _wanted(scene, rows, new=True)
+    return write(scene, caller, wanted), [_stamped(scene, task) for task in wanted.values()]
+
+
+def update(scene: Scene, caller: str, row: TaskInput) -> Decision[Task]:
+    patch = Patch(row)
+    return put(scene, caller, patch.onto(scene.row(patch.key).task))
+
+
+def update_all(scene: Scene, caller: str, rows: Sequence[TaskInput]) -> Decision[Change]:
+    for row in rows:
+        scene.row(Patch(row).key)
+    return apply(scene, caller, rows, (), None)
+
+
+def remove(scene: Scene, caller: str, key: str) -> Decision[Task]:
+    task = scene.row(key).task
+    return write(scene, caller, {task.key: None}), task
+
+
+def put(scene: Scene, caller: str, task: Task) -> Decision[Task]:
+    """Write one existing row, unless it is unchanged."""
+    if task == scene.rows[task.key].task:
+        return [], task
+    return write(scene, caller, {task.key: task}), _stamped(scene, task)
+
+
+def write(scene: Scene, caller: str, changes: Changes) -> list[Event]:
+    """The events for `changes`, once they have passed every guard."""
+    rows, now = scene.rows, scene.now
+    _check_budget(scene, changes)
+    for key, task in changes.items():
+        if task is None:
+            check_removal(scene, caller, rows[key])
+    check_dependencies(scene, changes)
+    events: list[Event] = []
+    for key, task in changes.items():
+        row = rows.get(key)
+        if task is None:
+            events.append(TaskEvent(op="remove", key=key, by=caller, at=now))
+        else:
+            check_change(scene, caller, row, task)
+            events.append(upsert(_stamped(scene, task), caller))
+        if row is not None and key in scene.fold.notes.rows:
+            if task is None:
+                events.append(notes.event(key, notes.REMOVED, "", caller, now))
+            elif row.task.status == "completed" != task.status:
+                events.append(notes.event(key, notes.REOPENED, "", caller, now))
+    return events
+
+
+def _stamped(scene: Scene, task: Task) -> Task:
+    return with_fields(task, updated_at=scene.now)
+
+
+def _check_revision(scene: Scene, base_revision: int | None) -> None:
+    revision = scene.fold.revision
+    if base_revision is not None and base_revision != revision:
+        raise StaleRevision(
+            f"the board is at revision {revision}, not {quote(base_revision)}; read it again, "
+            "merge your change and retry",
+            revision=revision,
+        )
+
+
+def _wanted(scene: Scene, rows: Sequence[TaskInput], *, new: bool = False) -> dict[str, Task]:
+    if len(rows) > len(scene.rows) + limits.BATCH_ROWS:
+        raise InvalidInput(
+            f"one write may bring at most {limits.BATCH_ROWS:,} more rows than the board has; "
+            "split it"
+        )
+    wanted: dict[str, Task] = {}
+    for patch in map(Patch, rows):
+        key, row = patch.key, scene.rows.get(patch.key)
+        if key in wanted:
+            raise InvalidInput(f'task "{key}" is listed twice; merge the two rows', key=key)
+        if new:
+            if row is not None:
+                raise InvalidInput(f'task "{key}" exists; update it, or pick another key', key=key)
+            patch.given.setdefault("status", "pending")
+        wanted[key] = patch.onto(row.task if row else None)
+    return wanted
+
+
+def _change(
+    scene: Scene, caller: str, wanted: dict[str, Task], removed: list[str]
+) -> Decision[Change]:
+    rows = scene.rows
+    changed = {key: t for key, t in wanted.items() if key not in rows or rows[key].task != t}
+    events = write(scene, caller, changed | dict.fromkeys(removed))
+    # Lines that land inside a header's over-long snapshot span do not move the revision.
+    counted = events[scene.fold.frame.snapshot_left :]
+    return events, Change(
+        revision=scene.fold.revision + sum(type(event) is TaskEvent for event in counted),
+        added=[key for key in changed if key not in rows],
+        updated=[key for key in changed if key in rows],
+        removed=removed,
+    )
+
+
+def _check_budget(scene: Scene, changes: Changes) -> None:
+    open_rows, budget = scene.work.open, scene.settings.max_open_tasks
+    growth = invented = 0
+    for key, task in changes.items():
+        is_open = task is not None and task.status != "completed"
+        growth += is_open - (key in open_rows)
+        invented += not is_open and key not in scene.rows
+    raise_it = 'or have "tower" raise the budget with configure(max_open_tasks=…)'
+    if growth > 0 and len(open_rows) + growth > budget:
+        raise BudgetFull(
+            f"this would leave {len(open_rows) + growth:,} open tasks and the budget is "
+            f'{budget:,}; complete or remove your own or unowned ones ("tower" may remove any), '
+            + raise_it
+        )
+    if invented > budget:
+        raise BudgetFull(
+            f"this would add {invented:,} tasks that are already completed, and one write may "
+            f"add {budget:,}; split it, {raise_it}"
+        )

@@ -1,0 +1,95 @@
+"""What a compacted log begins with: a header, then one line for each row."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+from msgspec.structs import astuple
+
+from .errors import InvalidInput
+from .events import Event, FindingEvent, MessageEvent, TaskEvent, encode
+from .fold import Fold
+from .header import Seal
+from .lines import Extent
+from .records import Record
+
+
+class Kept(Record, frozen=True):
+    """How many rows of each kind a compaction kept."""
+
+    tasks: int
+    messages: int
+    findings: int
+
+
+class Compaction(Record, frozen=True):
+    """What a compaction did. `archived` says where the old log went."""
+
+    revision: int
+    kept: Kept
+    bytes_before: int
+    bytes_after: int
+    archived: str
+
+
+class Snapshot:
+    """The rows of a fold, taken quickly so that they can be encoded while it moves on."""
+
+    def __init__(self, fold: Fold, by: str, *, drop_skipped: bool) -> None:
+        if fold.skipped and not drop_skipped:
+            raise InvalidInput(
+                f"{fold.skipped:,} lines of the log do not fold and compacting would drop them; "
+                "repair them (`towerdo doctor` lists them) or pass drop_skipped (dropSkipped)"
+            )
+        self._by, self._dropped = by, fold.skipped
+        self._tasks = list(fold.tasks.rows.values())
+        self._messages = list(fold.messages.rows.values())
+        self._findings = list(fold.findings.rows.values())
+        self.kept = Kept(len(self._tasks), len(self._messages), len(self._findings))
+        self.rows = sum(astuple(self.kept))
+
+    def header(self, fold: Fold, now: float, sha256: str, source: Extent, body: Extent) -> bytes:
+        """The first line of a log that replaces `source`, of which `fold` is the fold.
+
+        `body` is the snapshot, then whatever was appended to the source while it was written.
+        """
+        header = {
+            "kind": "compact",
+            "revision": fold.revision,
+            "at": now,
+            "by": self._by,
+            "sourceSha256": sha256,
+            "skipped": self._dropped,
+            "snapshotLines": body.lines,
+            "counts": self.kept,
+            "sourceBytes": source.size,
+            "seal": Seal.of(source, body, fold.skipped - self._dropped),
+        }
+        return msgspec.json.encode(header) + b"\n"
+
+    def chunks(self, body: Extent) -> Iterator[bytes]:
+        """The snapshot's lines, measured into `body` as they go."""
+        events = self._events()
+        while batch := list(islice(events, 500)):
+            chunk = encode(batch)
+            body.add(chunk, len(batch))
+            yield chunk
+
+    def _events(self) -> Iterator[Event]:
+        # In the order added, so that claim order survives; stamped so that claim clocks do.
+        self._tasks.sort(key=lambda row: row.slot)
+        for row in self._tasks:
+            task = row.task
+            yield TaskEvent(
+                op="upsert",
+                key=task.key,
+                task=task,
+                by=task.owner or self._by,
+                at=row.claim_clock,
+                session=row.session,
+            )
+        for message in self._messages:
+            yield MessageEvent(message=message, by=message.sender, at=message.at)
+        for filed in self._findings:
+            finding = filed.finding
+            yield FindingEvent(finding=finding, by=filed.by or finding.filed_by, at=finding.at)
