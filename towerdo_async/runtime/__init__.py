@@ -1,0 +1,1 @@
+"""What runs while a board is open: the commit queue, the heartbeat and the watcher."""

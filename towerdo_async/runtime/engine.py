@@ -1,0 +1,128 @@
+"""An open store and the background work that goes with it, shared by every label on a board."""
+
+import math
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
+
+import anyio
+import anyio.to_thread
+
+from ..core.errors import BoardError, InvalidInput, StorageError, UnknownOutcome
+from ..core.scene import Query
+from ..core.settings import Settings
+from ..store.protocol import Store
+from .background import spawn
+from .changes import Changes
+from .heartbeat import Heartbeat
+from .writer import Rule, Undo, Writer
+
+if TYPE_CHECKING:
+    from ..store.git import Worktree
+
+T = TypeVar("T")
+
+
+class Engine:
+    def __init__(self, store: Store, *, read_only: bool) -> None:
+        self.store, self.read_only = store, read_only
+        self.changes = Changes(store)
+        self._writer = Writer(store)
+        self._heartbeat = Heartbeat(store)
+        self._closed = False
+        self._failure: BaseException | None = None
+        self._finished = anyio.Event()
+        spawn(self._main)
+
+    async def announce(self) -> None:
+        if not self.read_only:
+            await self._heartbeat.beat()
+
+    async def close(self) -> None:
+        """Finish the writes that are queued, then stop."""
+        self._closed = True
+        self._writer.stop()
+        with anyio.CancelScope(shield=True):
+            await self._finished.wait()
+
+    def check(self, *, writing: bool = False) -> Store:
+        """The store, if it may be used."""
+        if self._failure is not None:
+            raise StorageError(
+                f"the board's background task failed ({self._failure!r}); open the board again"
+            ) from self._failure
+        if self._closed:
+            raise StorageError("the board is closed; use it inside its `async with` block")
+        if writing and self.read_only:
+            raise InvalidInput("the board was opened read-only; open it without read_only to write")
+        return self.store
+
+    def commit(self, caller: str, rule: Rule[T], undo: Undo[T] | None = None) -> Awaitable[T]:
+        self.check(writing=True)
+        return self._writer.submit(caller, rule, undo)
+
+    async def wait(
+        self,
+        query: Query[T],
+        is_met: Callable[[T], object] = bool,
+        *,
+        recheck: float = math.inf,
+        quick: bool = False,
+    ) -> T:
+        """The first answer to `query` that `is_met`. `recheck` is for what time alone changes."""
+        while True:
+            changed = self.changes.next()
+            if is_met(answer := await self.check().read(query, quick=quick)):
+                return answer
+            with self.changes.listening(), anyio.move_on_after(recheck):
+                await changed.wait()
+
+    async def configure(self, change: Callable[[Settings], Settings]) -> Settings:
+        settings = await self.check(writing=True).configure(change)
+        self._heartbeat.keep_pace(settings.heartbeat_seconds)
+        self.changes.fire()
+        return settings
+
+    async def count_files(self) -> tuple[int, int] | None:
+        return await anyio.to_thread.run_sync(self._worktree.count)
+
+    @cached_property
+    def _worktree(self) -> "Worktree":
+        from ..store.file.paths import project_root
+        from ..store.git import Worktree
+
+        return Worktree(project_root())
+
+    async def _main(self) -> None:
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self.changes.run)
+                tasks.start_soon(self.store.maintain)
+                if not self.read_only:
+                    tasks.start_soon(self._heartbeat.run)
+                await self._writer.run(self._committed)
+                tasks.cancel_scope.cancel()
+        except Exception as error:
+            self._failure = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
+        finally:
+            self._closed = True
+            why = f"the board stopped ({self._failure!r})" if self._failure else "the board closed"
+            self._writer.abort(
+                UnknownOutcome(f"{why} during this write; read the board before you retry"),
+                StorageError(f"{why} before this write; open it again"),
+            )
+            self.changes.fire()
+            try:
+                with anyio.CancelScope(shield=True):
+                    await self.store.close()
+            except BoardError:
+                pass  # every write has had its answer, and an unremoved heartbeat expires
+            finally:
+                self._finished.set()
+
+    async def _committed(self, wrote: bool) -> None:
+        if wrote:
+            self.changes.fire()
+        self._heartbeat.keep_pace(self.store.known_settings.heartbeat_seconds)
+        if self._heartbeat.is_behind:
+            await self._heartbeat.beat()

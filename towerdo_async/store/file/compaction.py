@@ -1,0 +1,213 @@
+"""Replaces the log with a snapshot of its fold. Every crash point leaves a whole log in place.
+
+The snapshot is written before the lease is taken. Under the lease the source is verified through
+a hard link, what was appended meanwhile is carried over, and the link becomes the archive.
+"""
+
+import errno
+import os
+import threading
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from copy import copy
+from itertools import chain
+
+from ...core.errors import BoardBusy, InvalidInput, StorageError, UnknownOutcome
+from ...core.lines import Extent
+from ...core.session import random_hex
+from ...core.snapshot import Compaction, Snapshot
+from ..protocol import Clock
+from . import disk
+from .append import Overtaken
+from .archives import LogFile, archive_name, sha256_of
+from .lease import Lease
+from .paths import BoardFiles
+from .tail import Tail, look, measure, stamp_of
+
+ATTEMPTS = 3
+
+
+class Compactor:
+    def __init__(
+        self, files: BoardFiles, tail: Tail, mutex: threading.Lock, lease: Lease, clock: Clock
+    ) -> None:
+        self._files, self._tail, self._mutex = files, tail, mutex
+        self._lease, self._clock = lease, clock
+
+    def run(self, by: str, drop_skipped: bool) -> Compaction:
+        for _ in range(ATTEMPTS):
+            try:
+                with ExitStack() as cleanup:
+                    return self._attempt(cleanup, by, drop_skipped)
+            except Overtaken:
+                continue
+        raise BoardBusy(
+            f"{self._files.log} kept changing in ways that the lease does not allow, so it was "
+            "left as it is; stop whatever edits it and compact again"
+        )
+
+    def _attempt(self, cleanup: ExitStack, by: str, drop_skipped: bool) -> Compaction:
+        tail = self._tail
+        with self._mutex:
+            tail.catch_up()
+            if tail.fd is None:
+                raise InvalidInput(f"there is no board at {self._files.log}, so nothing to compact")
+            snapshot = Snapshot(tail.fold, by, drop_skipped=drop_skipped)
+            source, epoch, mid_line = LogFile(os.dup(tail.fd)), tail.epoch, tail.ends_mid_line
+            covered = copy(tail.extent)
+            # Room for the header, right to the byte unless a number in it gains a digit.
+            guess = Extent(size=covered.size, lines=snapshot.rows)
+            room = len(snapshot.header(tail.fold, self._clock(), "0" * 64, covered, guess))
+
+        path, draft = self._scratch(cleanup, "tmp", source)
+        body = Extent()
+        with ThreadPoolExecutor(1) as pool:
+            hashing = pool.submit(sha256_of, source.fd, covered.size)
+            os.lseek(draft, room, os.SEEK_SET)
+            for chunk in snapshot.chunks(body):
+                disk.write_all(draft, chunk)
+            disk.sync(draft)
+        digest = hashing.result()
+
+        with self._leased(), self._mutex:
+            evidence = self._preserve(cleanup)
+            tail.catch_up(leased=True)
+            verified = self._verify(evidence, epoch)
+            whole = copy(tail.extent)
+            carried = b"".join(disk.blocks(source.fd, covered.size, whole.size))
+            if mid_line and carried and not carried.startswith(b"\n"):
+                raise Overtaken
+            digest.update(carried)
+            carried = _terminated(carried)
+            body.add(carried, carried.count(b"\n"))
+            disk.write_all(draft, carried)
+            now = self._clock()
+            header = snapshot.header(tail.fold, now, digest.hexdigest(), whole, body)
+            if len(header) == room:
+                os.pwrite(draft, header, 0)
+            else:
+                content = chain([header], disk.blocks(draft, room, room + body.size))
+                path, draft = self._scratch(cleanup, "tmp", source)
+                for block in content:
+                    disk.write_all(draft, block)
+            disk.sync(draft)
+            revision, size = tail.fold.revision, len(header) + body.size
+            archive = self._archive(evidence, revision, now)
+            try:
+                self._swap(path, verified)
+            except (Overtaken, OSError):
+                os.unlink(archive)
+                raise
+            disk.sync_directory(self._files.directory)
+            undisturbed = self._lease.is_ours() and os.fstat(source.fd).st_size == whole.size
+            if undisturbed:
+                self._remove_stale_drafts()
+        if not undisturbed:
+            raise self._reconcile(cleanup, source, whole, draft, size, evidence)
+        return Compaction(revision, snapshot.kept, whole.size, size, archive)
+
+    @contextmanager
+    def _leased(self) -> Iterator[None]:
+        self._lease.acquire()
+        try:
+            yield
+        finally:
+            self._lease.release()
+
+    def _name(self, kind: str) -> str:
+        return f"{self._files.log}.{kind}-{random_hex(8)}"
+
+    def _scratch(self, cleanup: ExitStack, kind: str, model: LogFile) -> tuple[str, int]:
+        path = self._name(kind)
+        fd = os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
+        cleanup.callback(os.close, fd)
+        cleanup.callback(disk.remove, path)
+        disk.share_like(fd, os.fstat(model.fd))
+        return path, fd
+
+    def _preserve(self, cleanup: ExitStack) -> str:
+        """A second name for the very bytes that the rename will replace."""
+        path = self._name("prev")
+        try:
+            os.link(self._files.log, path)
+        except FileNotFoundError:
+            raise Overtaken from None
+        except (AttributeError, OSError) as error:
+            if getattr(error, "errno", errno.EPERM) not in (errno.EPERM, errno.EOPNOTSUPP):
+                raise
+            raise StorageError(
+                f"cannot compact {self._files.log}: that takes a hard link, which is not allowed "
+                "there; everything else works, or move the board with `towerdo copy`"
+            ) from error
+        cleanup.callback(disk.remove, path)
+        return path
+
+    def _verify(self, evidence: str, epoch: object) -> tuple[int, ...]:
+        """The stamp of the preserved file, if it holds exactly what was folded."""
+        tail, preserved = self._tail, LogFile(os.open(evidence, os.O_RDONLY))
+        stamp = stamp_of(os.fstat(preserved.fd))
+        if tail.epoch is not epoch or stamp[:3] != (*tail.inode, tail.extent.size):
+            raise Overtaken
+        if measure(preserved.fd, 0, stamp[2]) != tail.extent:
+            tail.restart()
+            raise Overtaken
+        return stamp
+
+    def _archive(self, evidence: str, revision: int, now: float) -> str:
+        disk.make_directory(self._files.archive)
+        while os.path.exists(
+            path := os.path.join(self._files.archive, archive_name(revision, now))
+        ):
+            now += 1
+        os.link(evidence, path)
+        disk.sync_directory(self._files.archive)
+        return path
+
+    def _swap(self, draft: str, verified: tuple[int, ...]) -> None:
+        # Nothing slow belongs between this check and the rename.
+        if not self._lease.is_ours() or look(self._files.log) != verified:
+            raise Overtaken
+        try:
+            os.replace(draft, self._files.log)
+        except FileNotFoundError:
+            raise Overtaken from None  # a peer compacted first, and cleared our draft away
+
+    def _remove_stale_drafts(self) -> None:
+        # Their source is gone, so whoever may still be writing one has to start over anyway.
+        for path in self._files.leftovers():
+            if path.startswith(f"{self._files.log}.tmp-"):
+                disk.remove(path)
+
+    def _reconcile(
+        self, cleanup: ExitStack, old: LogFile, folded: Extent, new: int, size: int, evidence: str
+    ) -> UnknownOutcome:
+        """Put back what a peer appended to the old log after taking our lease from us."""
+        stolen = f"the lease on {self._files.log} was taken while it was being compacted"
+        with self._leased():
+            stamp = stamp_of(os.fstat(new))
+            if look(self._files.log) == stamp and measure(old.fd, 0, folded.size) == folded:
+                missed = b"".join(disk.blocks(old.fd, folded.size, os.fstat(old.fd).st_size))
+                path, merged = self._scratch(cleanup, "reconcile", old)
+                since = disk.blocks(new, size, stamp[2])
+                for block in chain(disk.blocks(new, 0, size), [_terminated(missed)], since):
+                    disk.write_all(merged, block)
+                disk.sync(merged)
+                try:
+                    self._swap(path, stamp)
+                except Overtaken:
+                    pass
+                else:
+                    disk.sync_directory(self._files.directory)
+                    if self._lease.is_ours() and os.fstat(new).st_size == stamp[2]:
+                        return UnknownOutcome(f"{stolen}; the peer's writes were merged back in")
+        kept = self._name("prev")
+        os.rename(evidence, kept)
+        return UnknownOutcome(
+            f"{stolen}, and writes from that moment may be missing; the old log is kept as "
+            f"{kept}, so compare its last lines with the board"
+        )
+
+
+def _terminated(data: bytes) -> bytes:
+    return data + b"\n" if data and not data.endswith(b"\n") else data

@@ -1,0 +1,124 @@
+"""Durable file operations, and what to say when they fail."""
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+import msgspec
+
+from ...core.errors import InvalidInput, StorageError
+from ...core.session import random_hex
+
+try:
+    import fcntl
+except ImportError:
+    fcntl = None  # type: ignore[assignment]
+
+__all__ = ["fcntl"]
+
+T = TypeVar("T")
+
+# Small enough that folding one never holds the GIL for more than about a millisecond.
+BLOCK_BYTES = 256 << 10
+
+_REMEDIES = {
+    errno.EACCES: "check its permissions",
+    errno.EPERM: "check its permissions",
+    errno.EROFS: "put the board on a writable disk",
+    errno.ENOSPC: "free some disk space and retry",
+    errno.EDQUOT: "free some disk space and retry",
+    errno.EISDIR: "name the board's file, such as DIRECTORY/board.jsonl",
+}
+
+
+def failure(action: str, path: str, error: OSError) -> StorageError:
+    remedy = _REMEDIES.get(error.errno or 0, "check the path and the disk")
+    cause = error.strerror or error
+    return StorageError(f"cannot {action} {error.filename or path}: {cause}; {remedy}")
+
+
+def blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
+    while start < end and (block := os.pread(fd, min(BLOCK_BYTES, end - start), start)):
+        start += len(block)
+        yield block
+
+
+def write_all(fd: int, data: bytes) -> None:
+    written = 0
+    while written < len(data):
+        written += os.write(fd, data[written:])
+
+
+def sync(fd: int) -> None:
+    if full_sync := getattr(fcntl, "F_FULLFSYNC", None):
+        fcntl.fcntl(fd, full_sync)  # on macOS, fsync leaves the data in the drive's cache
+    else:
+        getattr(os, "fdatasync", os.fsync)(fd)
+
+
+def sync_directory(path: str) -> None:
+    fd = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(fd)
+    finally:
+        os.close(fd)
+
+
+def make_directory(path: str, mode: int = 0o777) -> None:
+    """Create `path` and its parents so that they outlast a power cut."""
+    if not os.path.isdir(path):
+        parent = os.path.dirname(path)
+        make_directory(parent, mode)
+        with suppress(FileExistsError):
+            os.mkdir(path, mode)
+        sync_directory(parent)
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def share_like(fd: int, model: os.stat_result) -> None:
+    """Give a new file the mode and group of `model`, and its owner where we may."""
+    with suppress(PermissionError):
+        os.fchown(fd, model.st_uid, -1)
+    if os.fstat(fd).st_gid != model.st_gid:
+        os.fchown(fd, -1, model.st_gid)
+    os.fchmod(fd, model.st_mode & 0o777)
+
+
+def replace_file(path: str, data: bytes, *, durable: bool) -> None:
+    """Readers see the old content or the new, never a mix."""
+    draft = f"{path}.{random_hex(16)}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                sync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        remove(draft)
+        raise
+    if durable:
+        sync_directory(os.path.dirname(path))
+
+
+def read_json(path: str, kind: type[T]) -> T | None:
+    """A small file that people may edit; None if it is missing."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            return msgspec.json.decode(file.read(), type=kind)
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise failure("read", path, error) from error
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"{path}: {error}; fix the file, or delete it") from None
+
+
+def write_json(path: str, value: object) -> None:
+    replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n", durable=True)

@@ -1,0 +1,203 @@
+"""The write lease: a directory that holds exactly one token file. This is tower-do's protocol.
+
+We add one thing. Our token's name carries the kernel's boot id and its holder keeps it flocked,
+so a waiter under the same kernel that wins the flock knows that the holder is dead.
+"""
+
+import os
+import random
+import stat
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from ...core.errors import BoardBusy
+from ...core.session import random_hex
+from .. import protocol
+from ..process import boot_id
+from . import disk
+
+STALE_SECONDS = 30.0
+HEARTBEAT_SECONDS = 10.0
+# An empty directory is a holder between mkdir and its token. Reaping sooner starves tower-do.
+EMPTY_SECONDS = 0.25
+# A token that looks old is watched this long first, in case it is the clock that has jumped.
+CONFIRM_SECONDS = 0.25
+INSPECT_SECONDS = 0.02
+
+_token_fds: set[int] = set()
+_forking = threading.RLock()
+
+
+def _close_tokens_in_child() -> None:
+    # A child shares our flocks, and would make us look alive after we were killed.
+    while _token_fds:
+        os.close(_token_fds.pop())
+    _forking.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_forking.acquire,
+        after_in_parent=_forking.release,
+        after_in_child=_close_tokens_in_child,
+    )
+
+
+def _own_prefix() -> str | None:
+    return f"py-{boot_id()}-" if disk.fcntl and boot_id() else None
+
+
+def _flock(fd: int, *, shared: bool) -> bool:
+    try:
+        disk.fcntl.flock(
+            fd, (disk.fcntl.LOCK_SH if shared else disk.fcntl.LOCK_EX) | disk.fcntl.LOCK_NB
+        )
+    except BlockingIOError:
+        return False
+    return True
+
+
+class Lease:
+    """One thread's claim on the lease at `path`."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._token = ""
+        self._fd: int | None = None
+
+    def acquire(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
+        """Wait for the lease. False if `is_wanted` says to stop."""
+        started = inspected = time.monotonic()
+        sightings: dict[tuple[str, int], float] = {}
+        while not self._attempt():
+            now = time.monotonic()
+            if now - inspected >= INSPECT_SECONDS:
+                inspected = now
+                if not is_wanted():
+                    return False
+                sightings = _reap(self.path, sightings)
+                if now - started > protocol.BUSY_SECONDS:
+                    raise BoardBusy(
+                        f"another writer has kept {self.path} for {now - started:.0f} s, so "
+                        "nothing was written; retry, or run `towerdo doctor`"
+                    )
+            # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
+            time.sleep(random.uniform(0.0002, 0.002 if now - started < 0.5 else 0.02))
+        return True
+
+    def is_ours(self) -> bool:
+        """The proof: a holder that was paused may have been reaped without knowing it."""
+        try:
+            return os.listdir(self.path) == [self._token]
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def touch(self) -> None:
+        if self._fd is not None:
+            with suppress(OSError):
+                os.utime(f"{self.path}/{self._token}")
+
+    def release(self) -> None:
+        # Unlink only our own token: if the lease was stolen, rmdir then fails on the new holder's.
+        with suppress(OSError):
+            os.unlink(f"{self.path}/{self._token}")
+        with suppress(OSError):
+            os.rmdir(self.path)
+        if self._fd is not None:
+            with _forking:
+                _token_fds.discard(self._fd)
+                os.close(self._fd)
+            self._fd = None
+
+    def _attempt(self) -> bool:
+        try:
+            os.mkdir(self.path)
+        except FileExistsError:
+            return False
+        prefix = _own_prefix()
+        self._token = (prefix or "py-") + random_hex(24)
+        held = False
+        try:
+            with _forking:
+                fd = os.open(
+                    f"{self.path}/{self._token}", os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o666
+                )
+                _token_fds.add(fd)
+            self._fd = fd
+            held = (prefix is None or _flock(fd, shared=False)) and self.is_ours()
+        except FileNotFoundError:
+            pass  # reaped while still empty
+        finally:
+            if not held:
+                self.release()
+        return held
+
+
+def holders(path: str) -> dict[str, float]:
+    """The age in seconds of each token whose holder is not known to be dead."""
+    ages = {}
+    with suppress(FileNotFoundError, NotADirectoryError):
+        for name in os.listdir(path):
+            with suppress(FileNotFoundError):
+                if not _is_dead(f"{path}/{name}", unlink=False):
+                    ages[name] = time.time() - os.lstat(f"{path}/{name}").st_mtime
+    return ages
+
+
+def is_held(path: str) -> bool:
+    try:
+        return any(age <= STALE_SECONDS for age in holders(path).values())
+    except PermissionError:
+        return True
+
+
+def _is_dead(token: str, *, unlink: bool) -> bool:
+    prefix = _own_prefix()
+    if prefix is None or not os.path.basename(token).startswith(prefix):
+        return False
+    try:
+        fd = os.open(token, os.O_RDONLY | os.O_NONBLOCK)
+    except PermissionError:
+        return False
+    try:
+        dead = _flock(fd, shared=True)
+        if dead and unlink:
+            os.unlink(
+                token
+            )  # under the flock, so a creator that has yet to lock it fails its proof
+        return dead
+    finally:
+        os.close(fd)
+
+
+def _reap(path: str, earlier: dict[tuple[str, int], float]) -> dict[tuple[str, int], float]:
+    """Clear away what is stale. Takes and returns when each entry was first seen as it is."""
+    sightings = {}
+
+    def is_older(entry: str, limit: float, confirm: float) -> bool:
+        status = os.lstat(entry)
+        version = entry, status.st_mtime_ns
+        sightings[version] = first = earlier.get(version, time.monotonic())
+        watched = time.monotonic() - first
+        return watched > limit or (time.time() - status.st_mtime > limit and watched >= confirm)
+
+    with suppress(FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        mode = os.lstat(path).st_mode
+        if not stat.S_ISDIR(mode):
+            if stat.S_ISLNK(mode) or is_older(path, STALE_SECONDS, 0):
+                os.unlink(path)
+            return sightings
+        tokens = [f"{path}/{name}" for name in os.listdir(path)]
+        vacant = not tokens and is_older(path, EMPTY_SECONDS, 0)
+        for token in tokens:
+            if _is_dead(token, unlink=True):
+                vacant = True
+            elif is_older(token, STALE_SECONDS, CONFIRM_SECONDS):
+                os.unlink(token)
+                vacant = True
+        if vacant:
+            with suppress(OSError):
+                os.rmdir(path)
+    return sightings

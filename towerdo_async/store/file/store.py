@@ -1,0 +1,277 @@
+"""The store protocol on a file. Blocking work runs in threads, a whole commit in one hop."""
+
+import math
+import os
+import threading
+import time
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
+
+import anyio
+import anyio.from_thread
+import anyio.lowlevel
+import anyio.to_thread
+
+from ...core.errors import StorageError
+from ...core.fold import Savepoint, TakesLong
+from ...core.scene import Log, Query, Scene
+from ...core.session import Session
+from ...core.settings import Settings
+from ...core.snapshot import Compaction
+from ..heartbeats import forget_after
+from ..protocol import Archive, Batch, Block, Clock, Feed, Group
+from . import disk
+from .append import Overtaken, append, unknown
+from .lease import HEARTBEAT_SECONDS, Lease
+from .liveness import Sidecar
+from .paths import BoardFiles, sibling_boards
+from .tail import Stamp, Tail, look
+
+T = TypeVar("T")
+
+# Folding this much takes less time than a hop to a thread and back.
+INLINE_BYTES = 16 << 10
+
+
+def system_clock() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class FileStore:
+    def __init__(self, files: BoardFiles, identity: str | None, clock: Clock | None) -> None:
+        if not hasattr(os, "pread"):
+            raise StorageError("a file board needs POSIX; use WSL, or a postgresql:// board")
+        self.files, self.location = files, files.log
+        self._clock = clock or system_clock
+        self.session = Session(identity, self._clock())
+        self._sidecar = Sidecar(files.live, self.session)
+        self._tail = Tail(files)
+        self._mutex = threading.Lock()  # guards the tail and its fold
+        self._lease, self._admin_lease = Lease(files.lease), Lease(files.lease)
+        self.known_settings = Settings()
+        self._settings: tuple[Stamp | None, Settings] = None, self.known_settings
+        self._synced_epoch: object = None
+        self._closed = False
+        # Our own limiters, so that a host whose threads are all busy cannot hold up a commit.
+        self._anytime = anyio.CapacityLimiter(math.inf)
+        self._reading, self._admin, self._beating = (anyio.CapacityLimiter(1) for _ in range(3))
+
+    async def read(self, query: Query[T], *, quick: bool = False) -> T:
+        if quick:
+            await anyio.lowlevel.checkpoint()
+            if self._mutex.acquire(blocking=False):
+                try:
+                    if self._tail.is_within(INLINE_BYTES):
+                        scene = self._current(_refuse_long_work)
+                        scene.fold.in_a_hurry = True
+                        return query(scene)
+                except (OSError, TakesLong):
+                    pass
+                finally:
+                    self._tail.fold.in_a_hurry = False
+                    self._mutex.release()
+        return await self._run("read", self._reading, self._read, query)
+
+    async def commit(self, group: Group) -> None:
+        await self._run("write", self._anytime, self._commit, group)
+
+    def feed(self) -> Feed:
+        return _FileFeed(self, self._tail)
+
+    async def watch(self, wake: Callable[[], None]) -> None:
+        from .watcher import watch_log
+
+        await watch_log(self.files, wake, lambda: self._tail.is_holding_back)
+
+    async def maintain(self) -> None:
+        while True:
+            await anyio.sleep(HEARTBEAT_SECONDS)
+            for lease in (self._lease, self._admin_lease):
+                await self._run("write", self._anytime, lease.touch)
+
+    async def beat(self) -> bool:
+        return await self._run("write", self._beating, self._beat)
+
+    async def settings(self) -> Settings:
+        return await self._run("read", self._anytime, self._read_settings)
+
+    async def configure(self, change: Callable[[Settings], Settings]) -> Settings:
+        return await self._run("write", self._admin, self._configure, change)
+
+    async def compact(self, by: str, *, drop_skipped: bool) -> Compaction:
+        from .compaction import Compactor
+
+        compactor = Compactor(self.files, self._tail, self._mutex, self._admin_lease, self._clock)
+        return await self._run("compact", self._admin, compactor.run, by, drop_skipped)
+
+    async def history(self, *, archives: bool = True) -> AsyncGenerator[Block, None]:
+        from .history import read_history
+
+        blocks = await self.read(lambda _: read_history(self.files, self._tail, archives))
+        while block := await self._run("read", self._anytime, next, blocks, None):
+            yield block
+
+    async def load(self, history: AsyncIterator[Block], settings: Settings) -> None:
+        from .history import Loader
+
+        run = partial(self._run, "write", self._admin)
+        await run(self._make_directory)
+        with await run(Loader, self.files) as loader:
+            async for block in history:
+                await run(loader.add, block)
+            await run(self._under_admin_lease, partial(loader.finish, settings, self._clock()))
+
+    async def archives(self) -> list[Archive]:
+        from .archives import list_archives
+
+        return await self._run("read", self._anytime, list_archives, self.files)
+
+    async def prune(self, archives: list[Archive]) -> None:
+        for archive in archives:
+            path = os.path.join(self.files.archive, archive.name)
+            await self._run("remove", self._admin, disk.remove, path)
+
+    async def close(self) -> None:
+        await self._run("close", self._beating, self._close)
+
+    async def _run(
+        self, action: str, limiter: anyio.CapacityLimiter, work: Callable[..., T], *args: object
+    ) -> T:
+        try:
+            return await anyio.to_thread.run_sync(work, *args, limiter=limiter)
+        except OSError as error:
+            raise disk.failure(action, self.location, error) from error
+
+    # Everything below blocks.
+
+    def _read(self, query: Query[T]) -> T:
+        with self._mutex:
+            return query(self._current(anyio.from_thread.check_cancelled))
+
+    def _current(self, pause: Callable[[], None] | None, *, leased: bool = False) -> Scene:
+        if self._closed:
+            raise StorageError("the board is closed; use it inside its `async with` block")
+        self._tail.catch_up(leased=leased, pause=pause)
+        settings = self._read_settings()
+        return Scene(
+            self._tail.fold, self._clock(), settings, self.session, self._log, self._sidecar.scan
+        )
+
+    def _log(self) -> Log:
+        size, root = None if self._tail.fd is None else self._tail.extent.size, self.files.project
+        return Log(self.location, size, partial(sibling_boards, root) if root else tuple)
+
+    def _read_settings(self) -> Settings:
+        stamp, (known, settings) = look(self.files.settings), self._settings
+        if stamp != known:
+            settings = disk.read_json(self.files.settings, Settings) or Settings()
+            self._settings, self.known_settings = (stamp, settings), settings
+        return settings
+
+    def _commit(self, group: Group) -> None:
+        while True:
+            with self._mutex:
+                if not self._tail.is_within(disk.BLOCK_BYTES):
+                    self._current(None)  # the long part, before anyone has to wait for us
+            try:
+                if not self._lease.acquire(group.is_wanted):
+                    return
+            except FileNotFoundError:
+                self._make_directory()
+                continue
+            try:
+                with self._mutex:
+                    fd, epoch = self._decide_and_append(group), self._tail.epoch
+            except Overtaken:
+                continue
+            finally:
+                self._lease.release()
+            if fd is not None:
+                self._sync(fd, epoch)
+            return
+
+    def _decide_and_append(self, group: Group) -> int | None:
+        """Returns the descriptor that it wrote to, if there was anything to write."""
+        scene = self._current(None, leased=True)
+        savepoint = Savepoint(scene.fold)
+        fd = None
+        try:
+            if lines := group.decide(scene):
+                fd = os.open(self.files.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+                if self._tail.fd is None:
+                    self._tail.attach()
+                append(fd, self.files.log, lines, self._tail, self._lease)
+        except BaseException:
+            savepoint.roll_back()
+            if fd is not None:
+                os.close(fd)
+            raise
+        savepoint.keep()
+        return fd
+
+    def _sync(self, fd: int, epoch: object) -> None:
+        # After the lease is released: a later writer's sync covers our bytes too, so order holds.
+        try:
+            disk.sync(fd)
+            if epoch is not self._synced_epoch:
+                disk.sync_directory(self.files.directory)
+                self._synced_epoch = epoch
+        except OSError as error:
+            raise unknown(self.location, f"syncing failed ({error.strerror})") from error
+        finally:
+            os.close(fd)
+
+    def _make_directory(self) -> None:
+        disk.make_directory(self.files.directory, 0o700 if self.files.is_private else 0o777)
+
+    def _under_admin_lease(self, work: Callable[[], T]) -> T:
+        self._admin_lease.acquire()
+        try:
+            return work()
+        finally:
+            self._admin_lease.release()
+
+    def _configure(self, change: Callable[[Settings], Settings]) -> Settings:
+        def rewrite() -> Settings:
+            settings = change(self._read_settings())
+            disk.write_json(self.files.settings, settings)
+            return settings
+
+        self._make_directory()
+        return self._under_admin_lease(rewrite)
+
+    def _beat(self) -> bool:
+        if self._closed or look(self.files.log) is None:
+            return False
+        now = self._clock()
+        self._sidecar.beat(now)
+        with suppress(OSError):
+            self._sidecar.forget_before(now - forget_after(self._read_settings()))
+        return True
+
+    def _close(self) -> None:
+        with self._mutex:
+            self._closed = True
+            self._sidecar.leave()
+            self._tail.close()
+
+
+def _refuse_long_work() -> None:
+    raise TakesLong
+
+
+class _FileFeed:
+    def __init__(self, store: FileStore, tail: Tail) -> None:
+        from .events import EventReader
+
+        self._store, self._tail, self._reader = store, tail, EventReader(store.files)
+
+    async def read(self, query: Query[T], after: str | None, *, strict: bool) -> tuple[T, Batch]:
+        return await self._store.read(
+            lambda scene: (query(scene), self._reader.read(self._tail, after, strict=strict))
+        )
+
+    def close(self) -> None:
+        self._reader.close()

@@ -1,0 +1,240 @@
+"""Keeps a fold in step with the log, at a cost that follows the new bytes alone.
+
+It refolds when the bytes behind it may have changed: another file has the name, the file is
+shorter, its head or the bytes before our offset differ, or it was modified without growing.
+"""
+
+import errno
+import os
+import stat
+from collections.abc import Callable
+from contextlib import suppress
+
+from ...core.decode import decode
+from ...core.events import NonEvent
+from ...core.fold import Fold, Savepoint
+from ...core.header import Frame, Seal
+from ...core.lines import Extent, Splitter
+from . import disk, lease
+from .paths import BoardFiles
+
+FINGERPRINT_BYTES = 4096
+# Ends every line of one append but the last.
+MORE = b',"more":true}\n'
+
+Stamp = tuple[int, int, int, int]
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def look(path: str) -> Stamp | None:
+    try:
+        return stamp_of(os.stat(path))
+    except FileNotFoundError:
+        return None
+
+
+def measure(fd: int, start: int, end: int) -> Extent:
+    extent = Extent()
+    for block in disk.blocks(fd, start, end):
+        extent.add(block)
+    return extent
+
+
+class Tail:
+    def __init__(self, files: BoardFiles) -> None:
+        self._files = files
+        self.fd: int | None = None
+        """Kept open, which also keeps its inode number from being reused."""
+        self.inode = (0, 0)
+        self.restart()
+
+    def restart(self) -> None:
+        self.fold = Fold()
+        self.is_holding_back = False
+        self._begin(Extent())
+
+    def _begin(self, extent: Extent) -> None:
+        self.epoch = object()
+        self.extent = extent
+        self._stamp: Stamp | None = None
+        self._splitter = Splitter()
+        self._provisional: Savepoint | None = None
+        self._head = self._before = b""
+        if extent.size and self.fd is not None:
+            span = min(extent.size, FINGERPRINT_BYTES)
+            self._head = os.pread(self.fd, span, 0)
+            self._before = os.pread(self.fd, span, extent.size - span)
+
+    def close(self) -> None:
+        if self.fd is not None:
+            os.close(self.fd)
+            self.fd, self.inode = None, (0, 0)
+
+    @property
+    def ends_mid_line(self) -> bool:
+        return bool(self._splitter.pending)
+
+    @property
+    def events_end(self) -> int:
+        """The offset after the last line that is whole, or that folded although it has no end."""
+        pending = self._splitter.pending
+        torn = pending and isinstance(decode([pending])[0], NonEvent)
+        return self.extent.size - (self._splitter.pending_size if torn else 0)
+
+    def is_within(self, budget: int) -> bool:
+        """Whether catching up looks like a matter of at most `budget` appended bytes."""
+        now, then = look(self._files.log), self._stamp
+        if now is None or then is None:
+            return now is None and self.fd is None
+        return now == then or (now[:2] == then[:2] and 0 < now[2] - then[2] <= budget)
+
+    def catch_up(self, *, leased: bool = False, pause: Callable[[], None] | None = None) -> None:
+        """Fold what is new. `pause` is called between blocks, and may raise to stop there."""
+        stamp = look(self._files.log)
+        if stamp is None:
+            if self.fd is not None:
+                self.close()
+                self.restart()
+        elif stamp != self._stamp:
+            if stamp[:2] != self.inode:
+                with suppress(FileNotFoundError):  # gone again, which the next look will see
+                    self._reopen(pause)
+            if self.fd is not None:
+                self._advance(leased, pause)
+
+    def attach(self) -> None:
+        """Open the log where there was none. Creating a board does not replace one."""
+        self._adopt(*self._open())
+
+    def appended(self, data: bytes, status: os.stat_result) -> None:
+        """Step over `data`, which we wrote after folding it."""
+        self._splitter = Splitter()
+        if self._provisional:
+            self._provisional.keep()
+            self._provisional = None
+        self._note(data)
+        self._stamp = stamp_of(status) if status.st_size == self.extent.size else None
+
+    def _open(self) -> tuple[int, tuple[int, int]]:
+        fd = os.open(self._files.log, os.O_RDONLY | os.O_NONBLOCK)
+        status = os.fstat(fd)
+        if not stat.S_ISREG(status.st_mode):
+            os.close(fd)
+            code = errno.EISDIR if stat.S_ISDIR(status.st_mode) else errno.EINVAL
+            raise OSError(code, "it is not a regular file", self._files.log)
+        return fd, (status.st_dev, status.st_ino)
+
+    def _adopt(self, fd: int, inode: tuple[int, int]) -> None:
+        self.close()
+        self.fd, self.inode = fd, inode
+
+    def _reopen(self, pause: Callable[[], None] | None) -> None:
+        if self.fd is None:
+            self.attach()
+            return
+        fd, inode = self._open()
+        try:
+            inherited = self._inherit(fd, pause)
+        except BaseException:
+            os.close(fd)
+            raise
+        self._adopt(fd, inode)
+        if inherited:
+            self._begin(inherited)
+        else:
+            self.restart()
+
+    def _inherit(self, fd: int, pause: Callable[[], None] | None) -> Extent | None:
+        """If `fd` was compacted from our log, keep the fold and say how much of `fd` it is."""
+        first = os.pread(fd, FINGERPRINT_BYTES, 0).partition(b"\n")[0] + b"\n"
+        frame = Frame()
+        frame.split([first])
+        header = frame.header
+        if header is None or (seal := header.seal) is None:
+            return None
+        self._advance(True, pause)
+        if (header.source_bytes, header.revision) != (self.extent.size, self.fold.revision):
+            return None
+        body, whole = Extent(), Extent()
+        whole.add(first)
+        for block in disk.blocks(fd, len(first), len(first) + int(seal.snapshot_bytes, 16)):
+            body.add(block)
+            whole.add(block)
+        if seal != Seal.of(self.extent, body, seal.skipped):
+            return None
+        if self._provisional:
+            self._provisional.keep()
+        self.fold.rebase(header, seal.skipped)
+        return whole
+
+    def _advance(self, leased: bool, pause: Callable[[], None] | None) -> None:
+        assert self.fd is not None
+        fd = self.fd
+        stamp = stamp_of(os.fstat(fd))
+        size = end = stamp[2]
+
+        def is_at_rest() -> bool:
+            # In this order: a writer that let go since we looked has also changed the file.
+            return leased or not (
+                lease.is_held(self._files.lease) or stamp_of(os.fstat(fd)) != stamp
+            )
+
+        if not self._is_intact(fd, size):
+            self.restart()
+        elif self._stamp is not None and size == self._stamp[2] and stamp != self._stamp:
+            # An append sets the time before the size, so this is an edit only if nobody is writing.
+            self.is_holding_back = not is_at_rest()
+            if self.is_holding_back:
+                return
+            self.restart()
+        if size > self.extent.size and not leased:
+            ending = os.pread(fd, len(MORE), max(size - len(MORE), 0))
+            if (ending == MORE or not ending.endswith(b"\n")) and not is_at_rest():
+                end = self._end_of_last_write(fd, size)
+        self._stamp = None
+        for number, block in enumerate(disk.blocks(fd, self.extent.size, end)):
+            if number and pause:
+                pause()
+            if self._provisional:
+                self._provisional.roll_back()
+                self._provisional = None
+            self.fold.feed(self._splitter.split(block))
+            self._note(block)
+        if self._splitter.pending and not self._provisional:
+            # It counts as a line for now, but whoever appends next may lengthen it.
+            self._provisional = Savepoint(self.fold)
+            self.fold.feed([self._splitter.pending])
+        self.is_holding_back = self.extent.size < size
+        if not self.is_holding_back:
+            self._stamp = stamp
+
+    def _is_intact(self, fd: int, size: int) -> bool:
+        offset, span = self.extent.size, len(self._before)
+        return (
+            size >= offset
+            and os.pread(fd, len(self._head), 0) == self._head
+            and os.pread(fd, span, offset - span) == self._before
+        )
+
+    def _end_of_last_write(self, fd: int, size: int) -> int:
+        end = offset = self.extent.size
+        overlap = b""
+        for block in disk.blocks(fd, offset, size):
+            data = overlap + block
+            position = len(data)
+            while (position := data.rfind(b"\n", len(overlap), position)) >= 0:
+                if not data.endswith(MORE, 0, position + 1):
+                    end = offset - len(overlap) + position + 1
+                    break
+            offset += len(block)
+            overlap = data[-len(MORE) :]
+        return end
+
+    def _note(self, data: bytes) -> None:
+        if len(self._head) < FINGERPRINT_BYTES:
+            self._head += data[: FINGERPRINT_BYTES - len(self._head)]
+        self._before = (self._before + data[-FINGERPRINT_BYTES:])[-FINGERPRINT_BYTES:]
+        self.extent.add(data)

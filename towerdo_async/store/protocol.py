@@ -1,0 +1,113 @@
+"""What a board needs from the place that keeps its log. A store never decides anything."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from typing import NamedTuple, Protocol, TypeVar
+
+from ..core.events import Event
+from ..core.scene import Query, Scene
+from ..core.session import Session
+from ..core.settings import Settings
+from ..core.snapshot import Compaction
+
+T = TypeVar("T")
+Clock = Callable[[], float]
+
+BUSY_SECONDS = 35.0
+"""How long a write waits for other writers before it gives up."""
+BATCH_BYTES = 1 << 20
+"""About how much of the log one `Batch` covers."""
+START = "start"
+"""The cursor before the oldest event that is still on record."""
+
+
+class Group(Protocol):
+    """Writes that share one commit. A store may call both methods from any thread."""
+
+    def is_wanted(self) -> bool:
+        """False once every caller has gone, so that the store may stop waiting for its turn."""
+
+    def decide(self, scene: Scene) -> bytes:
+        """Fold the group's events into `scene.fold` and return their lines.
+
+        A store that rolls the fold back may call this again.
+        """
+
+
+class Batch(NamedTuple):
+    events: list[tuple[str, Event]]
+    """Each with the cursor just after it."""
+    cursor: str
+    epoch: object
+    """Changes whenever the log is replaced."""
+    gap: bool
+    """Whether events may have been missed on the way here."""
+    more: bool
+
+
+class Feed(Protocol):
+    async def read(self, query: Query[T], after: str | None, *, strict: bool) -> tuple[T, Batch]:
+        """The current answer to `query`, and the next events after a cursor (None: now).
+
+        If the log behind `after` is gone, raises `CursorExpired` when `strict` and reports a
+        gap when not.
+        """
+
+    def close(self) -> None: ...
+
+
+class Block(NamedTuple):
+    """A piece of a board's history. `log` goes up by one at each compaction."""
+
+    log: int
+    data: bytes
+
+
+class Archive(NamedTuple):
+    name: str
+    size: int
+    at: float
+
+
+class Store(Protocol):
+    location: str
+    """Safe to show: it never holds a password."""
+    session: Session
+    known_settings: Settings
+    """As of the latest read or commit."""
+
+    async def read(self, query: Query[T], *, quick: bool = False) -> T:
+        """Fold what is new, then answer. A `quick` query may be run on the event loop."""
+
+    async def commit(self, group: Group) -> None:
+        """Append what `group` decides on the latest fold, and return once that is durable."""
+
+    def feed(self) -> Feed: ...
+
+    async def watch(self, wake: Callable[[], None]) -> None:
+        """Call `wake` whenever the board may have changed, until cancelled."""
+
+    async def maintain(self) -> None:
+        """Whatever the store must keep doing while it is open, until cancelled."""
+
+    async def beat(self) -> bool:
+        """Record that the session is live. False if there is no board to record it on."""
+
+    async def settings(self) -> Settings: ...
+
+    async def configure(self, change: Callable[[Settings], Settings]) -> Settings: ...
+
+    async def compact(self, by: str, *, drop_skipped: bool) -> Compaction: ...
+
+    def history(self, *, archives: bool = True) -> AsyncGenerator[Block, None]:
+        """The bytes of each archived log that leads up to the live one, then of that."""
+
+    async def load(self, history: AsyncIterator[Block], settings: Settings) -> None:
+        """Become the board that has this history, all or nothing. Refuses if one is here."""
+
+    async def archives(self) -> list[Archive]:
+        """Oldest first."""
+
+    async def prune(self, archives: list[Archive]) -> None: ...
+
+    async def close(self) -> None:
+        """End the session and let go of everything."""
