@@ -1,0 +1,71 @@
+"""Scope conflicts. They are advice, never a gate: scopes and receipts are self-reported."""
+
+from collections.abc import Collection, Iterator
+from typing import Literal
+
+from ..core.records import Record, Task, fold_order
+from ..core.scene import Scene
+from .completed import Receipts, Scope, first_match
+from .globs import GlobSet
+
+
+class Conflict(Record, frozen=True):
+    """An `overlap` with the file `path` that a completed task changed, or a `collision` of two
+    tasks in progress."""
+
+    task_key: str
+    kind: Literal["overlap", "collision"]
+    peer_key: str
+    path: str | None = None
+
+
+class Conflicts:
+    """Counts every conflict, and builds only those that are asked for."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._rows = scene.rows
+        scoped = [row for row in scene.work.open.values() if row.task.scope]
+        tasks = [row.task for row in sorted(scoped, key=fold_order)]
+        self._active = [task for task in tasks if task.status != "blocked"]
+        self._started = [task for task in tasks if task.status == "in_progress"]
+        scopes = {task.scope for task in self._active}
+        self._overlaps = scene.fold.index(Receipts).overlaps(scopes) if scopes else {}
+        self._colliding = _colliding(self._started)
+
+    def __len__(self) -> int:
+        overlaps = sum(len(self._overlaps[task.scope]) for task in self._active)
+        return overlaps + sum(len(self._colliding[task.scope]) - 1 for task in self._started) // 2
+
+    def __iter__(self) -> Iterator[Conflict]:
+        return self._select((), involved=False)
+
+    def first_those_of(self, keys: Collection[str]) -> Iterator[Conflict]:
+        if keys:
+            yield from self._select(keys, involved=True)
+        yield from self._select(keys, involved=False)
+
+    def _select(self, keys: Collection[str], *, involved: bool) -> Iterator[Conflict]:
+        for task in self._active:
+            if (task.key in keys) == involved:
+                for _, _, peer in self._overlaps[task.scope]:
+                    path = first_match(task.scope, self._rows[peer].task.changed_files)
+                    yield Conflict(task.key, "overlap", peer, path)
+        for position, task in enumerate(self._started):
+            for later in self._colliding[task.scope]:
+                peer = self._started[later].key
+                if later > position and (task.key in keys or peer in keys) == involved:
+                    yield Conflict(task.key, "collision", peer)
+
+
+def _colliding(tasks: list[Task]) -> dict[Scope, list[int]]:
+    """For each scope, the positions of the tasks that it intersects, its own included."""
+    users: dict[str, list[int]] = {}
+    for position, task in enumerate(tasks):
+        for glob in task.scope:
+            users.setdefault(glob, []).append(position)
+    globs = GlobSet(users)
+    near = {glob: globs.intersecting(glob) for glob in users}
+    return {
+        scope: sorted({p for glob in scope for other in near[glob] for p in users[other]})
+        for scope in {task.scope for task in tasks}
+    }

@@ -1,0 +1,237 @@
+"""The dashboard: the whole board in a bounded text, with the caller's own work first."""
+
+from collections import Counter
+from itertools import islice
+from typing import Literal, get_args
+
+from ..core import limits
+from ..core.errors import InvalidInput
+from ..core.finding_state import by_pressure, state_of
+from ..core.identity import same_agent
+from ..core.indexes.findings import Backlog
+from ..core.indexes.mail import Mail
+from ..core.records import STATUSES, Status, Task
+from ..core.scene import Scene
+from ..core.text import duration, one_of, quote
+from . import rows
+from .conflicts import Conflict, Conflicts
+from .digest import INCOMPLETE
+from .layers import by_recency, classify, shown_status
+from .layout import MAX_LINES, Section, collapsed, fitted
+from .presence import at_work
+from .selection import select
+from .words import age, brief, plural, quoted, word, wrapped
+
+Mode = Literal["layers", "needs", "mine", "all"]
+
+LIST_ROWS = 20
+CONFLICT_ROWS = 5
+ACTIVITY_ROWS = 8
+PRESENCE_WINDOW = limits.HOUR
+BREAK_GAP = 30 * limits.MINUTE
+LARGE_LOG_LINES = 10_000
+LARGE_LOG_BYTES = 1 << 20
+
+# What goes last when there is too little room, to what goes first.
+HEAD, MINE, NEEDS, FINDINGS, MESSAGES, OTHERS, PRESENCE, CONFLICTS, COMPLETED, ACTIVITY = range(10)
+
+
+class Dashboard:
+    def __init__(
+        self,
+        scene: Scene,
+        caller: str,
+        mode: Mode,
+        owner: str | None,
+        status: Status | None,
+        limit: int | None,
+    ) -> None:
+        one_of("view", mode, get_args(Mode))
+        if status is not None:
+            one_of("status", status, STATUSES)
+        if limit is not None and (type(limit) is not int or limit < 1):
+            raise InvalidInput(f"limit is {quote(limit)}; use a whole number from 1 up")
+        self._scene, self._caller, self._mode = scene, caller, mode
+        self._inbox = scene.fold.index(Mail).inbox(caller, scene.now)
+        self._layers = classify(scene, caller, self._inbox)
+        self._shown = select(scene, owner, status, limit)
+
+    def render(self, *, glance: bool = False, incomplete: bool = False) -> str:
+        sections = [
+            Section([*[INCOMPLETE] * incomplete, *self._head()], HEAD),
+            self._presence(),
+            *self._open_work(),
+            self._completed(),
+            self._conflicts(),
+            self._messages(),
+            self._findings(),
+            self._activity(),
+        ]
+        if glance:
+            # In a glance, who is around and what collides matter more than unrelated rows.
+            ranks = {OTHERS: CONFLICTS, PRESENCE: OTHERS, CONFLICTS: PRESENCE}
+            ranked = [
+                section._replace(rank=ranks.get(section.rank, section.rank)) for section in sections
+            ]
+            return collapsed(ranked, essential=MESSAGES)
+        return fitted(self._scene, sections)
+
+    def _head(self) -> list[str]:
+        scene, fold, log = self._scene, self._scene.fold, self._scene.log()
+        open_rows, budget = scene.work.open.values(), scene.settings.max_open_tasks
+        counts = Counter(shown_status(scene, row.task) for row in open_rows)
+        counts["completed"] = len(scene.rows) - len(open_rows)
+        tally = ", ".join(f"{counts[status]:,} {status}" for status in STATUSES)
+        state = f"State: {plural(fold.lines, 'log line')}, {plural(log.size or 0, 'byte')}"
+        if header := fold.frame.header:
+            state += f", compacted at revision {header.revision}"
+        if last := next((event for event in reversed(fold.recent) if event.by is not None), None):
+            state += f"; last write by {word(last.by or '', 64)}, {age(scene.now, last.at)}"
+        lines = [
+            f"Task board for {word(self._caller)}, revision {fold.revision}",
+            f"Tasks: {tally}; open {len(open_rows)}/{budget}",
+            f"Board: {quoted(log.location, 4096)}",
+            state,
+        ]
+        if log.size is None:
+            lines.append("⚠ The board does not exist yet; the first write creates it.")
+        if fold.lines >= LARGE_LOG_LINES or (log.size or 0) >= LARGE_LOG_BYTES:
+            lines.append('⚠ The log is large; "tower" can compact it (gc).')
+        if fold.skipped:
+            lines.append(
+                f"⚠ {plural(fold.skipped, 'line')} of the log skipped and not shown. "
+                "`towerdo doctor` lists them, and gc with dropSkipped removes them."
+            )
+        if len(open_rows) >= budget:
+            lines.append(
+                '⚠ The open-task budget is full; complete or remove a task, or have "tower" '
+                "configure a larger one."
+            )
+        if siblings := log.siblings():
+            lines.append(
+                f"⚠ Another worktree of this repository has its own board "
+                f"({quoted(str(siblings[0]))}); `towerdo setup` gives them one."
+            )
+        return lines
+
+    def _presence(self) -> Section:
+        scene = self._scene
+        recent = {e.by for e in scene.fold.recent if e.by and scene.now - e.at <= PRESENCE_WINDOW}
+        around = recent | scene.work.owned.keys()
+        lines = []
+        for row in at_work(scene, recent):
+            seen = "not started" if row.last_seen_at is None else age(scene.now, row.last_seen_at)
+            marks = {
+                "me": same_agent(row.identity, self._caller),
+                "live": row.live,
+                "⚠ idle": row.idle,
+            }
+            state = ", ".join([seen, *(mark for mark, holds in marks.items() if holds)])
+            owns = f" owns {brief(row.owner_of)}" if row.owner_of else ""
+            lines.append(f"  {word(row.identity, 64)} ({state}){owns}")
+        authors = scene.fold.last_seen.rows
+        if earlier := len(authors) - sum(name in authors for name in around):
+            lines.append(f"  and {earlier:,} seen earlier")
+        return Section(["Who is around:", *(lines or ["  nobody yet"])], PRESENCE)
+
+    def _open_work(self) -> list[Section]:
+        mine, needs, other = (
+            [task for task in layer if task.key in self._shown.open_keys]
+            for layer in self._layers[:3]
+        )
+        counts = Counter(task.status for task in other)
+        shape = (
+            f"{plural(len({task.owner for task in other} - {None}), 'owner')}, "
+            f"{counts['in_progress']} in progress, {counts['pending']} pending, "
+            f"{counts['blocked']} blocked"
+        )
+        return [
+            self._tasks(f"Mine ({len(mine)}):", mine, MINE, full=True),
+            self._tasks(
+                f"Needs my attention ({len(needs)}):", needs, NEEDS, full=self._mode != "mine"
+            ),
+            self._tasks(
+                f"Others ({len(other)}; {shape}):", other, OTHERS, full=self._mode == "all"
+            ),
+        ]
+
+    def _tasks(self, heading: str, tasks: list[Task], rank: int, *, full: bool) -> Section:
+        if full:
+            reasons = self._layers.reasons
+            lines = [
+                "  " + rows.task_row(self._scene, t, reasons.get(t.key)) for t in tasks[:MAX_LINES]
+            ]
+        else:
+            lines = wrapped(f"{t.key} {t.status}{rows.owner_tag(t.owner)}" for t in tasks)
+        unrendered = len(tasks) - len(lines) if full else 0
+        return Section([heading, *lines] if tasks else [], rank, unrendered)
+
+    def _completed(self) -> Section:
+        tasks, hidden = self._shown.completed, self._shown.hidden
+        lines = [f"Completed ({len(tasks):,}):"] if tasks else []
+        lines += wrapped(task.key for task in by_recency(tasks))
+        if hidden:
+            lines.append(
+                f"{plural(hidden, 'more task row')} hidden; "
+                "raise limit, or narrow with owner or status."
+            )
+        return Section(lines, COMPLETED)
+
+    def _conflicts(self) -> Section:
+        conflicts = Conflicts(self._scene)
+        if not (count := len(conflicts)):
+            return Section([], CONFLICTS)
+        heading = f"Scope conflicts ({count:,}; advisory, so message the owner or re-scope):"
+        if self._mode == "all":
+            lines = list(map(self._conflict, islice(conflicts, MAX_LINES)))
+            return Section([heading, *lines], CONFLICTS, count - len(lines))
+        close = {task.key for task in self._layers.mine + self._layers.needs}
+        lines = list(map(self._conflict, islice(conflicts.first_those_of(close), CONFLICT_ROWS)))
+        if count > len(lines):
+            lines.append(f"  and {count - len(lines):,} more; view=all lists them")
+        return Section([heading, *lines], CONFLICTS)
+
+    def _conflict(self, conflict: Conflict) -> str:
+        key, peer = conflict.task_key, conflict.peer_key
+        if conflict.path is not None:
+            return f"  overlap: {key} covers {word(conflict.path)}, which {peer} changed"
+        ours, theirs = (brief(self._scene.rows[name].task.scope) for name in (key, peer))
+        return f"  collision: {key} ({ours}) and {peer} ({theirs})"
+
+    def _messages(self) -> Section:
+        inbox = self._inbox
+        newest = islice(inbox.newest(), LIST_ROWS)
+        lines = ["  " + rows.message_row(message, self._caller) for message in newest]
+        return Section([f"Messages ({inbox.total:,}; {inbox.unread:,} unread):", *lines], MESSAGES)
+
+    def _findings(self) -> Section:
+        scene, backlog = self._scene, self._scene.fold.index(Backlog)
+        pending = backlog.open()
+        states = Counter(state_of(scene, finding) for finding in pending)
+        closed, retired = backlog.closed_and_retired(scene.now)
+        heading = (
+            f"Findings ({states['actionable']} actionable, {states['claimed']} claimed, "
+            f"{states['snoozed']} snoozed, {closed:,} closed, {retired:,} retired):"
+        )
+        everything = self._mode == "all"
+        if everything:
+            listed = [row.finding for row in scene.fold.findings.rows.values()]
+        else:
+            listed = [finding for finding in pending if state_of(scene, finding) != "snoozed"]
+        first = by_pressure(scene, listed)[: MAX_LINES if everything else LIST_ROWS]
+        lines = ["  " + rows.finding_row(scene, finding) for finding in first]
+        left = len(listed) - len(first)
+        if left and not everything:
+            lines.append(f"  and {left:,} more; view=all lists them")
+        # A list of every finding is mostly history.
+        return Section([heading, *lines], *((COMPLETED, left) if everything else (FINDINGS, 0)))
+
+    def _activity(self) -> Section:
+        entries = (event for event in reversed(self._scene.fold.recent) if event.by is not None)
+        lines, later = ["Recent activity:"], None
+        for event in islice(entries, ACTIVITY_ROWS):
+            if later is not None and later - event.at > BREAK_GAP:
+                lines.append(f"  ── {duration(later - event.at)} break ──")
+            when, author, later = age(self._scene.now, event.at), word(event.by or "", 64), event.at
+            lines.append(f"  {author}, {when}: {rows.event_summary(event)}")
+        return Section(lines if later is not None else [], ACTIVITY)

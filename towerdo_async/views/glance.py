@@ -1,0 +1,79 @@
+"""The two short forms of the board: the reminder for a model and the widget for a status line."""
+
+from ..core.indexes.mail import Mail
+from ..core.scene import Scene
+from ..core.text import duration
+from .digest import INCOMPLETE, or_remembered
+from .layers import Layers, classify, shown_status
+from .layout import size_of
+from .presence import live_count
+from .rows import owner_tag, task_row
+from .words import GLYPHS, listing, quoted, within_bytes, word
+
+REMINDER_ROWS = 12
+REMINDER_BYTES = 2_000
+WIDGET_ROWS = 3
+
+
+def reminder(scene: Scene, caller: str, fallback: object = None) -> str | None:
+    """None when there is no open task and no unread mail."""
+    scene, incomplete = or_remembered(scene, fallback)
+    inbox = scene.fold.index(Mail).inbox(caller, scene.now)
+    if not scene.work.open and not inbox.unread:
+        return None
+    layers = classify(scene, caller, inbox)
+    revision, total = scene.fold.revision, len(scene.rows)
+    head = [
+        f"Task board for {word(caller)}, revision {revision}: {total} tasks, "
+        f"{len(layers.mine)} mine, {len(layers.needs)} need my attention, "
+        f"{len(layers.other)} other, {total - len(scene.work.open)} completed, "
+        f"{_blocked(scene)} blocked; {inbox.unread} unread.",
+        *[INCOMPLETE] * incomplete,
+    ]
+    foot = [
+        *_key_lists(layers, REMINDER_ROWS),
+        "Before you finish, update your tasks and complete them with changedFiles. A full "
+        f"replacement needs baseRevision {revision}. For others' work, send mail or file a "
+        f"finding. A claim idle for {duration(scene.settings.takeover_after)} with no live owner "
+        "can be taken over. Do not write just to acknowledge this.",
+    ]
+    tasks = (layers.mine + layers.needs)[:REMINDER_ROWS]
+    room = REMINDER_BYTES - size_of(head + foot)
+    lines: list[str] = []
+    for task in tasks:
+        row = task_row(scene, task, layers.reasons.get(task.key), short=True)
+        lines.append(within_bytes(row, max(room // (len(tasks) - len(lines)) - 1, 48)))
+        room -= size_of(lines[-1:])
+    return "\n".join(head + lines + foot)
+
+
+def widget(scene: Scene, caller: str, files: tuple[int, int] | None) -> str:
+    """`files` is how many the session has changed and how many are dirty."""
+    inbox = scene.fold.index(Mail).inbox(caller, scene.now)
+    layers = classify(scene, caller, inbox)
+    progress = {"open": len(scene.work.open), "blocked": _blocked(scene), "unread": inbox.unread}
+    segments = [", ".join(f"{count} {name}" for name, count in progress.items() if count)]
+    if scene.log().size is not None:
+        segments.append(f"live {live_count(scene)}")
+    if files and any(files):
+        segments.append(f"files: {files[0]} session, {files[1]} dirty")
+    rows = [
+        f"{GLYPHS[task.status]} {task.key}{owner_tag(task.owner)} {quoted(task.subject, 60)}"
+        + (" (needs)" if task.key in layers.reasons else "")
+        for task in (layers.mine + layers.needs)[:WIDGET_ROWS]
+    ]
+    head = " · ".join(filter(None, segments))
+    return "\n".join(filter(None, [head, *rows, *_key_lists(layers, WIDGET_ROWS)]))
+
+
+def _blocked(scene: Scene) -> int:
+    return sum(shown_status(scene, row.task) == "blocked" for row in scene.work.open.values())
+
+
+def _key_lists(layers: Layers, shown: int) -> list[str]:
+    lists = {"Also mine or needed": (layers.mine + layers.needs)[shown:], "Other": layers.other}
+    return [
+        f"{name}: {listing((task.key for task in tasks), len(tasks))}"
+        for name, tasks in lists.items()
+        if tasks
+    ]

@@ -1,0 +1,76 @@
+"""Who has been on the board, and who is there now."""
+
+from collections.abc import Iterable
+
+from ..core import limits
+from ..core.identity import bucket
+from ..core.indexes.owners import Owners
+from ..core.records import Record, TaskRow, fold_order
+from ..core.scene import Scene
+
+IDLE_AFTER = 10 * limits.MINUTE
+
+
+class Presence(Record, frozen=True, omit_defaults=False):
+    """One author or owner. Only an owner can be `idle` (quiet for 10 minutes) or `unstarted`."""
+
+    identity: str
+    last_seen_at: float | None
+    owner_of: list[str]
+    unstarted: bool
+    idle: bool
+    live: bool
+    """A session that speaks as it has a fresh heartbeat."""
+
+
+def presence(scene: Scene) -> list[Presence]:
+    """Every author and owner, with all the tasks that each owns."""
+    labels = {*scene.fold.last_seen.rows, *scene.fold.index(Owners).slots}
+    return _presence(scene, labels, scene.rows.values())
+
+
+def at_work(scene: Scene, also: Iterable[str] = ()) -> list[Presence]:
+    """The owners of open tasks and the labels in `also`, with open tasks alone."""
+    return _presence(scene, {*scene.work.owned, *also}, scene.work.open.values())
+
+
+def _presence(scene: Scene, labels: set[str], tasks: Iterable[TaskRow]) -> list[Presence]:
+    last_seen, owners = scene.fold.last_seen.rows, scene.fold.index(Owners).slots
+    keys: dict[str | None, list[str]] = {}
+    for row in sorted(tasks, key=fold_order):
+        keys.setdefault(row.task.owner, []).append(row.task.key)
+    rows = []
+    for identity, names in _grouped(labels).items():
+        seen = max((last_seen[name] for name in names if name in last_seen), default=None)
+        owns = any(name in owners for name in names)
+        held = [key for name in names for key in keys.get(name, ())]
+        idle = owns and seen is not None and scene.now - seen > IDLE_AFTER
+        live = any(map(scene.is_live, names))
+        rows.append(Presence(identity, seen, held, owns and seen is None, idle, live))
+    return sorted(
+        rows,
+        key=lambda p: (
+            p.last_seen_at is None,
+            -(p.last_seen_at or 0),
+            p.identity.casefold(),
+            p.identity,
+        ),
+    )
+
+
+def live_count(scene: Scene) -> int:
+    """Distinct identities with a fresh heartbeat, this session included. Aliases do not count."""
+    return len({scene.session.identity, *(peer.identity for peer in scene.peers() or ())})
+
+
+def _grouped(labels: set[str]) -> dict[str, list[str]]:
+    """An older short label joins the one current label of its bucket, but never one of two."""
+    groups = {label: [label] for label in labels}
+    successors: dict[str, list[str]] = {}
+    for label in labels:
+        if (short := bucket(label)) != label and short in labels:
+            successors.setdefault(short, []).append(label)
+    for short, current in successors.items():
+        if len(current) == 1:
+            groups[current[0]] += groups.pop(short)
+    return groups

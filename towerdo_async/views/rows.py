@@ -1,0 +1,148 @@
+"""One task, message, finding or event in words, briefly or in full."""
+
+import math
+
+from ..core import limits, notes
+from ..core.events import Event, FindingEvent, MessageEvent
+from ..core.finding_state import is_past_grace, state_of
+from ..core.indexes.mail import has_read
+from ..core.indexes.work import unresolved
+from ..core.records import Finding, Message, Task
+from ..core.scene import Scene
+from .layers import Reason, shown_status
+from .words import GLYPHS, age, block, brief, first_line, plural, quoted, word
+
+SUMMARY_CHARS = 240
+
+
+def owner_tag(owner: str | None) -> str:
+    return f" @{word(owner, limits.LABEL_CHARS)}" if owner else ""
+
+
+def blockers(scene: Scene, task: Task) -> list[str]:
+    if task.status == "completed":
+        return []
+    return list(dict.fromkeys([*task.blocked_by, *unresolved(task, scene.rows)]))
+
+
+def task_row(scene: Scene, task: Task, reason: Reason | None = None, *, short: bool = False) -> str:
+    width = 60 if short else limits.SUBJECT_CHARS
+    row = f"{GLYPHS[shown_status(scene, task)]} {task.key}"
+    row += (
+        f"{f' ({reason})' if reason else ''}{owner_tag(task.owner)} {quoted(task.subject, width)}"
+    )
+    lists = {
+        "blocked by": blockers(scene, task),
+        "depends on": task.depends_on,
+        "scope": () if short else task.scope,
+        "labels": () if short else task.labels,
+    }
+    row += "".join(f" [{name}: {brief(values, width)}]" for name, values in lists.items() if values)
+    return row + (
+        f" [priority {task.priority}]" if task.priority != limits.DEFAULT_PRIORITY else ""
+    )
+
+
+def task_detail(scene: Scene, task: Task) -> list[str]:
+    """Every field, then what a worker needs: its dependencies' results and its notes."""
+    shown = shown_status(scene, task)
+    status = task.status + (", blocked" if shown != task.status else "")
+    lines = [
+        f"{GLYPHS[shown]} {task.key}{owner_tag(task.owner)} {quoted(task.subject)} "
+        f"({status}, priority {task.priority}, changed {age(scene.now, task.updated_at)})"
+    ]
+    if task.description:
+        lines += ["Description:", *block(task.description)]
+    for name, values in {
+        "Depends on": task.depends_on,
+        "Unresolved": () if task.status == "completed" else unresolved(task, scene.rows),
+        "Blocked by": task.blocked_by,
+        "Scope": task.scope,
+        "Labels": task.labels,
+        "Changed files": task.changed_files,
+    }.items():
+        if values:
+            lines.append(f"{name}: {', '.join(map(word, values))}")
+    threads, messages = scene.fold.notes.rows, scene.fold.messages.rows
+    for key in task.depends_on:
+        if (result := notes.result(key, scene.rows, threads, messages)) is not None:
+            lines += [f"Result of {key}:", *block(result)]
+    # Newest first, so that a cut for size loses the oldest.
+    latest, earlier = notes.latest(task.key, threads, messages, limits.INBOX_PAGE)
+    for note in latest:
+        kind, author = word(note.subject, 20).capitalize(), owner_tag(note.sender)
+        lines += [f"{kind} by{author}, {age(scene.now, note.at)}:", *block(note.body)]
+    if earlier:
+        lines.append("Earlier notes are not shown; `towerdo show` has them all.")
+    return lines
+
+
+def message_heading(message: Message, reader: str) -> str:
+    mark = "read" if has_read(message, reader) else "new"
+    about = f" on {word(message.task_key, limits.KEY_CHARS)}" if message.task_key else ""
+    return (
+        f"{word(message.id, 64)} ({mark}) "
+        f"from {word(message.sender, 64)} to {word(message.to, 64)}{about}: "
+        + quoted(message.subject, limits.MESSAGE_SUBJECT_CHARS)
+    )
+
+
+def message_row(message: Message, reader: str) -> str:
+    return f"{message_heading(message, reader)} {first_line(message.body, 120)}"
+
+
+def finding_heading(scene: Scene, finding: Finding) -> str:
+    state = state_of(scene, finding)
+    when = age(scene.now, finding.at)
+    if state == "snoozed":
+        when = (
+            plural(math.ceil(((finding.snooze_until or 0) - scene.now) / limits.DAY), "day")
+            + " left"
+        )
+    elif state == "actionable" and is_past_grace(scene, finding):
+        when += ", overdue"
+    return (
+        f"{word(finding.id, 64)} {finding.severity} {finding.kind} "
+        f"({finding.status if state == 'closed' else state}, {when}){owner_tag(finding.owner)} "
+        f"{quoted(finding.title, limits.FINDING_TITLE_CHARS)} from {word(finding.filed_by, 64)}"
+        + (f" at {word(finding.location)}" if finding.location else "")
+    )
+
+
+def finding_row(scene: Scene, finding: Finding) -> str:
+    summary = f": {first_line(finding.summary, SUMMARY_CHARS)}" if finding.summary else ""
+    return finding_heading(scene, finding) + summary
+
+
+def finding_detail(scene: Scene, finding: Finding) -> list[str]:
+    lines = [finding_heading(scene, finding), f"Status: {finding.status}"]
+    if finding.snooze_until is not None:
+        lines.append(f"Snoozed until: {finding.snooze_until}")
+    texts = {
+        "Reason": finding.reason,
+        "Suggested fix": finding.suggested_fix,
+        "Summary": finding.summary,
+    }
+    for name, text in texts.items():
+        if text:
+            lines += [f"{name}:", *block(text)]
+    return lines
+
+
+def event_summary(event: Event) -> str:
+    """What an event did, without its author or time."""
+    if isinstance(event, MessageEvent):
+        message = event.message
+        if message.is_note:
+            kind, key = word(message.subject, 20), word(message.task_key or "", limits.KEY_CHARS)
+            return f"✎ {kind} on {key} {first_line(message.body, 80)}"
+        acked = event.by != message.sender and event.by in message.read_by
+        verb = "read" if acked else f"to {word(message.to, 64)}"
+        return f"✉ {verb} {quoted(message.subject, 80)}"
+    if isinstance(event, FindingEvent):
+        finding = event.finding
+        return f"⚑ {finding.status} {word(finding.id, 64)} {quoted(finding.title, 80)}"
+    if event.task is None or event.op == "remove":
+        return f"- removed {word(event.key, limits.KEY_CHARS)}"
+    task = event.task
+    return f"{GLYPHS[task.status]} {task.key} {quoted(task.subject, 80)}"

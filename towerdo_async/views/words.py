@@ -1,0 +1,78 @@
+"""How values appear in any rendering. A peer's text is quoted, so it cannot pass for ours."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from ..core import limits
+from ..core.records import Status
+from ..core.text import cut, duration, inert
+
+GLYPHS: dict[Status, str] = {"pending": "○", "in_progress": "◐", "blocked": "✗", "completed": "✓"}
+
+_is_plain = re.compile(r"[\w./*?-]+", re.ASCII).fullmatch
+_LINE_BREAK = "\r\n|[\n\r\u2028\u2029]"
+
+
+def quoted(text: str, width: int = limits.PATH_CHARS) -> str:
+    # "</" too, since hosts wrap what we write in tags of their own.
+    text = cut(text, width).replace("\\", "\\\\").replace('"', '\\"').replace("</", "<\\/")
+    return f'"{inert(text)}"'
+
+
+def word(text: str, width: int = limits.PATH_CHARS) -> str:
+    """A label, id or path: bare if nothing in it could be read as punctuation."""
+    return cut(text, width) if _is_plain(text) else quoted(text, width)
+
+
+def first_line(text: str, width: int) -> str:
+    line, *rest = re.split(_LINE_BREAK, text[: width + 2], maxsplit=1)
+    return quoted(line + " …" if rest else line, width)
+
+
+def block(text: str) -> list[str]:
+    """Text of several lines, each behind a bar."""
+    lines = re.split(_LINE_BREAK, text)
+    return ["  | " + "\t".join(map(inert, line.split("\t"))) for line in lines]
+
+
+def listing(values: Iterable[str], count: int, width: int = 160) -> str:
+    """As many of `count` values as fit in `width`, and how many are left."""
+    shown: list[str] = []
+    room = width + 2
+    for value in islice(values, width):
+        text = word(value, width - 2)
+        room -= len(text) + 2
+        if room < 0 and shown:
+            break
+        shown.append(text)
+    rest = count - len(shown)
+    return ", ".join(shown) + (f" (+{rest} more)" if rest else "")
+
+
+def brief(values: Sequence[str], width: int = 160) -> str:
+    return listing(values, len(values), width)
+
+
+def wrapped(entries: Iterable[str], width: int = 96) -> list[str]:
+    """`entries`, several to an indented line, none of them cut."""
+    lines: list[str] = []
+    for entry in entries:
+        if lines and len(lines[-1]) + len(entry) + 2 <= width:
+            lines[-1] += ", " + entry
+        else:
+            lines.append("  " + entry)
+    return lines
+
+
+def age(now: float, at: float) -> str:
+    return "now" if now - at < limits.MINUTE else f"{duration(now - at)} ago"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def within_bytes(text: str, size: int) -> str:
+    data = text.encode()
+    return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
