@@ -6,11 +6,53 @@ import click
 
 # By section of the help: each command's name, and the module of this package that defines it.
 SECTIONS = {
-    "Read": {
+    "See the board": {
+        "status": "status",
+        "list": "browse",
+        "ready": "browse",
+        "show": "browse",
+        "who": "team",
+        "conflicts": "team",
+        "graph": "graph",
+        "top": "top",
         "watch": "watch",
     },
-    "Start": {
+    "Plan": {
+        "add": "plan",
+        "edit": "plan",
+        "rm": "plan",
+        "import": "exchange",
+        "export": "exchange",
+    },
+    "Work": {
+        "claim": "work",
+        "next": "work",
+        "done": "work",
+        "fail": "work",
+        "retry": "work",
+        "release": "work",
+        "note": "work",
+    },
+    "Talk": {
+        "send": "mail",
+        "inbox": "mail",
+        "finding": "findings",
+    },
+    "Connect agents": {
         "demo": "demo",
+        "setup": "setup",
+        "mcp": "mcp",
+        "hook": "hook",
+        "call": "call",
+    },
+    "Maintain": {
+        "log": "history",
+        "restore": "history",
+        "doctor": "doctor",
+        "gc": "upkeep",
+        "config": "upkeep",
+        "copy": "copy",
+        "completion": "completion",
     },
 }
 MODULES = {name: module for section in SECTIONS.values() for name, module in section.items()}

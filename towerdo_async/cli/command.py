@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from functools import wraps
 from typing import Any, TypeVar
@@ -61,7 +62,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 
     async def main() -> T:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
-        if sys.platform != "win32":
+        if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
             loop.add_signal_handler(signal.SIGTERM, task.cancel)
         return await task
 

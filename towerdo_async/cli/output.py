@@ -1,0 +1,203 @@
+"""How commands print: aligned and in colour on a terminal, plain when piped, and always inert.
+
+Everything given to `echo`, `table` and `progress` is treated as a stranger's text. Colour comes
+only from `Styled`, so no text on a board can act on the terminal.
+"""
+
+import os
+import re
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from itertools import count
+from typing import Literal, NamedTuple, TextIO
+
+import click
+import msgspec
+
+from ..core import limits
+from ..core.records import Status
+from ..core.text import inert, quote
+
+# Names that Textual knows too, so that `top` shares them.
+Style = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]
+STATUS_STYLES: dict[Status, Style] = {
+    "pending": "",
+    "in_progress": "yellow",
+    "blocked": "red",
+    "completed": "green",
+}
+GAP = "  "
+NARROWEST_COLUMN = 12
+# Work that ends sooner than this shows no indicator.
+PROGRESS_DELAY_SECONDS = 0.5
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+class Styled(NamedTuple):
+    text: str
+    style: Style = ""
+
+
+Part = str | Styled
+Line = Sequence[Part]
+
+
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def echo(*parts: Part, err: bool = False) -> None:
+    """Print one line."""
+    echo_lines([parts], err=err)
+
+
+def echo_lines(lines: Iterable[Line], *, err: bool = False) -> None:
+    colour = is_terminal(sys.stderr if err else sys.stdout) and not os.environ.get("NO_COLOR")
+    show = _painted if colour else plain
+    click.echo("".join("".join(map(show, line)) + "\n" for line in lines), nl=False, err=err)
+
+
+def print_json(value: object) -> None:
+    """Print anything that msgspec can encode: indented on a terminal, one line when piped."""
+    data = msgspec.json.encode(value)
+    text = (msgspec.json.format(data) if is_terminal(sys.stdout) else data).decode()
+    # JSON may hold C1 controls and direction marks unescaped, and a terminal obeys them.
+    click.echo(re.sub(r"[^\n -~]", _json_escaped, text).encode())
+
+
+def table(headings: Sequence[str], rows: Iterable[Line]) -> None:
+    """Print columns that fit the terminal; when piped, whole tab-separated rows and no heading."""
+    if is_terminal(sys.stdout):
+        echo_lines(aligned(headings, rows))
+    else:
+        click.echo("".join("\t".join(map(plain, row)) + "\n" for row in rows), nl=False)
+
+
+def aligned(headings: Sequence[str], rows: Iterable[Line]) -> list[Line]:
+    """The lines of a table, without its empty columns. On a terminal, cut to fit it."""
+    body = [[Styled(plain(part), styled(part).style) for part in row] for row in rows]
+    used = [index for index in range(len(headings)) if any(row[index].text for row in body)]
+    if headings and any(headings) and body:
+        body.insert(0, [Styled(heading, "dim") for heading in headings])
+    body = [[row[index] for index in used] for row in body]
+    widths = [max(_cells(cell.text) for cell in column) for column in zip(*body, strict=True)]
+    if is_terminal(sys.stdout):
+        room = _columns() - len(GAP) * (len(widths) - 1)
+        while sum(widths) > room and max(widths, default=0) > NARROWEST_COLUMN:
+            widths[widths.index(max(widths))] -= 1
+    return [list(_spaced(row, widths)) for row in body]
+
+
+def styled(part: Part) -> Styled:
+    return Styled(part) if isinstance(part, str) else part
+
+
+def plain(part: Part) -> str:
+    return inert(styled(part).text)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Show on a terminal's stderr that work goes on, and erase that at the end.
+
+    Gives a function to call with each amount done. Print nothing inside the block.
+    """
+    done = 0
+    finished = threading.Event()
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+
+    def draw() -> None:
+        for tick in count():
+            if finished.wait(0.1 if tick else PROGRESS_DELAY_SECONDS):
+                break
+            amount = f"{min(done / total, 1):.0%}" if total else f"{done:,}" if done else ""
+            text = f"{'⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏'[tick % 10]} {inert(label)} {amount}"
+            click.echo(f"\r{_cut(text, _columns() - 1)}\x1b[K", nl=False, err=True)
+        if tick:
+            click.echo("\r\x1b[K", nl=False, err=True)
+
+    if not is_terminal(sys.stderr):
+        yield advance
+        return
+    # A thread, so that it keeps moving while the work holds the event loop.
+    drawing = threading.Thread(target=draw, daemon=True)
+    drawing.start()
+    try:
+        yield advance
+    finally:
+        finished.set()
+        drawing.join()
+
+
+_UNITS = {"w": 7 * limits.DAY, "d": limits.DAY, "h": limits.HOUR, "m": limits.MINUTE}
+_UNITS |= {"s": limits.SECOND, "ms": 1}
+_AMOUNT = r"(\d{1,7}(?:\.\d+)?)\s*(ms|[wdhms])\s*"
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read "90s", "6h" or "1h30m". It serves as a click `type=`, with `metavar="DURATION"`."""
+    spelled = text.strip().lower()
+    if not re.fullmatch(f"(?:{_AMOUNT}){{1,6}}", spelled):
+        raise ValueError(
+            f"{quote(text)} is not a duration; give a number and a unit, such as 90s, 15m, 6h or 7d"
+        )
+    amounts = re.findall(_AMOUNT, spelled)
+    return timedelta(milliseconds=sum(float(number) * _UNITS[unit] for number, unit in amounts))
+
+
+def exact_duration(milliseconds: int) -> str:
+    """The form that `parse_duration` reads back unchanged."""
+    unit = next(unit for unit, size in _UNITS.items() if milliseconds % size == 0)
+    return f"{milliseconds // _UNITS[unit]}{unit}"
+
+
+def _painted(part: Part) -> str:
+    text, style = plain(part), styled(part).style
+    if style in ("bold", "dim"):
+        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    return click.style(text, fg=style) if style else text
+
+
+def _json_escaped(match: re.Match[str]) -> str:
+    return match[0] if inert(match[0]) == match[0] else f"\\u{ord(match[0]):04x}"
+
+
+def _spaced(row: list[Styled], widths: list[int]) -> Iterator[Part]:
+    padding = ""
+    for (text, style), width in zip(row, widths, strict=True):
+        if text := _cut(text, width):
+            yield from (padding, Styled(text, style))
+            padding = ""
+        padding += " " * (width - _cells(text)) + GAP
+
+
+def _columns() -> int:
+    from shutil import get_terminal_size
+
+    return get_terminal_size().columns
+
+
+def _cells(text: str) -> int:
+    """How many columns of a terminal `text` takes."""
+    if text.isascii():
+        return len(text)
+    from unicodedata import category, east_asian_width
+
+    visible = (char for char in text if category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def _cut(text: str, width: int) -> str:
+    if _cells(text) <= width:
+        return text
+    text = text[:width]
+    while text and _cells(text) >= width:
+        text = text[:-1]
+    return text + "…"
