@@ -1,7 +1,24 @@
 """The `towerdo` command."""
 
+import gc
+import io
+import os
+import sys
+
 from .app import app
+from .errors import Failure
 
 
 def main() -> None:
-    app(prog_name="towerdo")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every locale can spell a board
+    try:
+        app(prog_name="towerdo")
+    except Exception as error:
+        if os.environ.get("TOWERDO_DEBUG"):
+            raise
+        remedy = "This is a fault in towerdo; set TOWERDO_DEBUG=1 to see where."
+        Failure([repr(error), remedy]).show()
+        sys.exit(1)
+    finally:
+        gc.freeze()  # spares the exit a search for cycles among everything that was imported

@@ -1,8 +1,11 @@
 """The list of commands. Each is imported only when it runs, which keeps the others quick."""
 
 from importlib import import_module
+from typing import Any
 
 import click
+
+from .errors import as_failures
 
 # By section of the help: each command's name, and the module of this package that defines it.
 SECTIONS = {
@@ -11,8 +14,8 @@ SECTIONS = {
         "list": "browse",
         "ready": "browse",
         "show": "browse",
-        "who": "team",
-        "conflicts": "team",
+        "who": "who",
+        "conflicts": "conflicts",
         "graph": "graph",
         "top": "top",
         "watch": "watch",
@@ -32,6 +35,7 @@ SECTIONS = {
         "retry": "work",
         "release": "work",
         "note": "work",
+        "wait": "work",
     },
     "Talk": {
         "send": "mail",
@@ -43,14 +47,15 @@ SECTIONS = {
         "setup": "setup",
         "mcp": "mcp",
         "hook": "hook",
-        "call": "call",
+        "call": "agent",
+        "context": "agent",
     },
     "Maintain": {
         "log": "history",
         "restore": "history",
         "doctor": "doctor",
-        "gc": "upkeep",
-        "config": "upkeep",
+        "gc": "compact",
+        "config": "config",
         "copy": "copy",
         "completion": "completion",
     },
@@ -59,6 +64,25 @@ MODULES = {name: module for section in SECTIONS.values() for name, module in sec
 
 
 class Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with as_failures():
+            return super().parse_args(ctx, _shared_options_last(args))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with as_failures():
+            return super().invoke(ctx)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in MODULES and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            near = get_close_matches(args[0], MODULES, 1)
+            guess = f" Did you mean {near[0]!r}?" if near else ""
+            ctx.fail(f"No such command {args[0]!r}.{guess}")
+        return super().resolve_command(ctx, args)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
 
@@ -75,7 +99,24 @@ class Commands(click.Group):
                 formatter.write_dl([(c.name or "", c.get_short_help_str(70)) for c in commands])
 
 
+def _shared_options_last(args: list[str]) -> list[str]:
+    """Lets `--board` and `--as` come before the command too, as an alias needs them to."""
+    start = 0
+    while start < len(args) and args[start].partition("=")[0] in ("--board", "--as"):
+        start += 1 if "=" in args[start] else 2
+    shared, rest = args[:start], args[start:]
+    end = rest.index("--") if "--" in rest else len(rest)
+    return [*rest[:end], *shared, *rest[end:]] if rest else []
+
+
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="towerdo-async", prog_name="towerdo")
 def app() -> None:
-    """A task board that agents and people share, with no server."""
+    """A task board that agents and people share, with no server.
+
+    \b
+    Examples:
+      towerdo add parse "Parse the header"
+      towerdo next --as coder-1
+      towerdo status
+    """

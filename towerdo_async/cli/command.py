@@ -1,23 +1,25 @@
-"""What every command shares: `--board`, `--as`, an event loop, and errors as one line."""
+"""What every command shares: `--board`, `--as`, `--json`, an open board and an event loop."""
 
 import asyncio
-import os
 import signal
 import sys
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
 from functools import wraps
 from typing import Any, TypeVar
 
 import click
 
-from ..board import open_board
-from ..core.errors import BoardError
-from ..core.text import inert
+from ..board import Board, open_board
+from ..core.scene import Scene
+from ..core.session import new_id
 from .caller import default_identity
+from .output import echo, json_option, print_json, progress
 
 T = TypeVar("T")
 Callback = TypeVar("Callback", bound=Callable[..., Any])
+Body = Callable[..., Awaitable[T]]
 
 
 def board_options(callback: Callback) -> Callback:
@@ -39,22 +41,72 @@ def board_options(callback: Callback) -> Callback:
     return location(identity(callback))
 
 
-def on_board(*, read_only: bool) -> Callable[[Callable[..., Awaitable[None]]], Callable[..., None]]:
+@asynccontextmanager
+async def opened(
+    location: str | None, identity: str | None, *, read_only: bool
+) -> AsyncIterator[Board]:
+    """The board, as the person or agent who ran the command."""
+    identity = default_identity() if identity is None else identity
+    # A session counts its own label as live, and merely looking must not vouch for an owner.
+    session = new_id("reader") if read_only else identity
+    async with open_board(location, identity=session, read_only=read_only) as board:
+        yield board.acting_as(identity)
+
+
+def on_board(*, read_only: bool) -> Callable[[Body[None]], Callable[..., None]]:
     """Makes a click callback of `async def body(board, **parameters)`. Goes nearest the def."""
 
-    def decorate(body: Callable[..., Awaitable[None]]) -> Callable[..., None]:
-        async def opened(location: str | None, identity: str | None, **parameters: Any) -> None:
-            identity = default_identity() if identity is None else identity
-            async with open_board(location, identity=identity, read_only=read_only) as board:
+    def decorate(body: Body[None]) -> Callable[..., None]:
+        async def work(location: str | None, identity: str | None, **parameters: Any) -> None:
+            async with opened(location, identity, read_only=read_only) as board:
                 await body(board, **parameters)
 
         @wraps(body)
         def callback(**parameters: Any) -> None:
-            run(opened(**parameters))
+            run(work(**parameters))
 
         return board_options(callback)
 
     return decorate
+
+
+def reporting(
+    show: Callable[[T], None],
+    *,
+    read_only: bool | Callable[[dict[str, Any]], bool],
+    failed: Callable[[T], bool] = lambda _: False,
+) -> Callable[[Body[T]], Callable[..., None]]:
+    """Like `on_board`, for a body that returns what `--json` prints and `show` puts in words.
+
+    The body's return annotation is the shape that docs/cli.md documents.
+    """
+
+    def decorate(body: Body[T]) -> Callable[..., None]:
+        async def work(location: str | None, identity: str | None, **parameters: Any) -> T:
+            reads = read_only if isinstance(read_only, bool) else read_only(parameters)
+            async with opened(location, identity, read_only=reads) as board:
+                with progress(f"Waiting for {board.location}"):
+                    result = await body(board, **parameters)
+                    if not reads or await board.ask(_exists):
+                        return result
+                # A mistyped --board would otherwise pass for a board with nothing on it.
+                echo(f"There is no board at {board.location} yet.", err=True)
+                return result
+
+        @wraps(body)
+        def callback(as_json: bool, **parameters: Any) -> None:
+            result = run(work(**parameters))
+            (print_json if as_json else show)(result)
+            if failed(result):
+                sys.exit(1)
+
+        return json_option(board_options(callback))
+
+    return decorate
+
+
+def _exists(scene: Scene, _caller: str) -> bool:
+    return scene.log().size is not None
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:
@@ -72,9 +124,3 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         raise SystemExit(128 + signal.SIGINT) from None
     except asyncio.CancelledError:
         raise SystemExit(128 + signal.SIGTERM) from None
-    except BrokenPipeError:
-        # Whoever reads us has had enough. Python would complain when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise SystemExit(0) from None
-    except (BoardError, OSError) as error:
-        raise click.ClickException(inert(str(error))) from None

@@ -61,6 +61,12 @@ def echo_lines(lines: Iterable[Line], *, err: bool = False) -> None:
     click.echo("".join("".join(map(show, line)) + "\n" for line in lines), nl=False, err=err)
 
 
+def hint(text: str) -> None:
+    """Tell a person something that a script has no use for."""
+    if is_terminal(sys.stdout):
+        echo(Styled(text, "dim"), err=True)
+
+
 def print_json(value: object) -> None:
     """Print anything that msgspec can encode: indented on a terminal, one line when piped."""
     data = msgspec.json.encode(value)
@@ -77,19 +83,24 @@ def table(headings: Sequence[str], rows: Iterable[Line]) -> None:
         click.echo("".join("\t".join(map(plain, row)) + "\n" for row in rows), nl=False)
 
 
-def aligned(headings: Sequence[str], rows: Iterable[Line]) -> list[Line]:
+def aligned(headings: Sequence[str], rows: Iterable[Line], indent: str = "") -> list[Line]:
     """The lines of a table, without its empty columns. On a terminal, cut to fit it."""
     body = [[Styled(plain(part), styled(part).style) for part in row] for row in rows]
     used = [index for index in range(len(headings)) if any(row[index].text for row in body)]
-    if headings and any(headings) and body:
+    if any(headings) and body:
         body.insert(0, [Styled(heading, "dim") for heading in headings])
     body = [[row[index] for index in used] for row in body]
     widths = [max(_cells(cell.text) for cell in column) for column in zip(*body, strict=True)]
     if is_terminal(sys.stdout):
-        room = _columns() - len(GAP) * (len(widths) - 1)
+        room = _columns() - len(indent) - len(GAP) * (len(widths) - 1)
         while sum(widths) > room and max(widths, default=0) > NARROWEST_COLUMN:
             widths[widths.index(max(widths))] -= 1
-    return [list(_spaced(row, widths)) for row in body]
+    return [[indent, *_spaced(row, widths)] for row in body]
+
+
+def paragraph(text: str, indent: str = "") -> list[Line]:
+    """Text that has line breaks of its own."""
+    return [[indent + line.expandtabs(4) if line else ""] for line in re.split("\r?\n", text)]
 
 
 def styled(part: Part) -> Styled:
@@ -156,6 +167,13 @@ def exact_duration(milliseconds: int) -> str:
     """The form that `parse_duration` reads back unchanged."""
     unit = next(unit for unit, size in _UNITS.items() if milliseconds % size == 0)
     return f"{milliseconds // _UNITS[unit]}{unit}"
+
+
+def byte_size(size: int) -> str:
+    for unit, scale in (("GB", 10**9), ("MB", 10**6), ("kB", 10**3)):
+        if size >= scale:
+            return f"{size / scale:.1f} {unit}"
+    return f"{size} B"
 
 
 def _painted(part: Part) -> str:

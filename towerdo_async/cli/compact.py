@@ -1,0 +1,86 @@
+"""`towerdo gc`: compact the log, and prune its archives when asked."""
+
+from datetime import timedelta
+
+import click
+
+from ..board import Board
+from ..core.identity import require_tower
+from ..core.snapshot import Compaction
+from ..views.words import plural
+from .command import reporting
+from .output import Styled, byte_size, echo, parse_duration
+from .shapes import Shape
+
+
+class PrunedArchive(Shape, frozen=True):
+    """A log that a compaction had set aside."""
+
+    name: str
+    size: int
+    """In bytes."""
+    at: float
+    """When it was archived."""
+
+
+class Collected(Shape, frozen=True):
+    """What `gc` did."""
+
+    compaction: Compaction | None
+    """Null with `--no-compact` or `--dry-run`."""
+    pruned: list[PrunedArchive]
+    """The archives that were deleted, or would be."""
+    dry_run: bool
+
+
+def _print_collected(collected: Collected) -> None:
+    if compaction := collected.compaction:
+        sizes = f"{byte_size(compaction.bytes_before)} to {byte_size(compaction.bytes_after)}"
+        echo(Styled("Compacted", "green"), f" {sizes}; the old log is {compaction.archived}")
+    if collected.pruned or not compaction:
+        freed = byte_size(sum(archive.size for archive in collected.pruned))
+        verb = Styled("Would delete", "yellow") if collected.dry_run else Styled("Deleted", "green")
+        echo(verb, f" {plural(len(collected.pruned), 'archive')}, {freed}")
+        for archive in collected.pruned:
+            echo(f"  {archive.name}")
+
+
+@click.command()
+@click.option(
+    "--drop-skipped", is_flag=True, help="Go ahead even though some lines are unreadable."
+)
+@click.option(
+    "--prune",
+    type=parse_duration,
+    metavar="AGE",
+    help="Also delete earlier archives older than this, such as 30d, for good.",
+)
+@click.option("--no-compact", is_flag=True, help="Only prune.")
+@click.option("--dry-run", is_flag=True, help="Only list what --prune would delete.")
+@reporting(_print_collected, read_only=lambda parameters: parameters["dry_run"])
+async def gc(
+    board: Board, drop_skipped: bool, prune: timedelta | None, no_compact: bool, dry_run: bool
+) -> Collected:
+    """Compact the log to one line a row, and archive the old one. Needs --as tower.
+
+    Agents may keep working meanwhile. The archives hold the history that `log` and `restore`
+    read, and nothing but --prune deletes them. It spares the archive that the same run makes.
+
+    \b
+    Examples:
+      towerdo gc --as tower
+      towerdo gc --prune 30d --dry-run
+      towerdo gc --prune 30d --as tower
+    """
+    if prune is None and (no_compact or dry_run):
+        raise click.UsageError("--no-compact and --dry-run go with --prune; add it")
+    if not dry_run:
+        require_tower(board.identity, "compact the board or prune its archives")
+    store, old = board.engine.store, []
+    if prune is not None:
+        cutoff = await board.ask(lambda scene, _: scene.now) - prune / timedelta(milliseconds=1)
+        old = [archive for archive in await store.archives() if archive.at <= cutoff]
+    compaction = None if no_compact or dry_run else await board.compact(drop_skipped=drop_skipped)
+    if old and not dry_run:
+        await store.prune(old)
+    return Collected(compaction, [PrunedArchive(a.name, a.size, a.at) for a in old], dry_run)

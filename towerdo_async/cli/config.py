@@ -1,0 +1,105 @@
+"""`towerdo config`: the board's settings, and your own label."""
+
+from datetime import timedelta
+from typing import Any
+
+import click
+from msgspec.structs import asdict
+
+from ..board import Board
+from ..core import identity
+from ..core.errors import InvalidInput
+from ..core.settings import Settings
+from ..core.text import quote
+from ..store.file import disk
+from ..store.file.config import config_path
+from .command import reporting
+from .output import Styled, echo, exact_duration, parse_duration, table
+from .shapes import Shape
+
+SETTINGS = [name.replace("_", "-") for name in Settings.__struct_fields__]
+
+
+class Configuration(Shape, frozen=True):
+    """Where the board is, who you are, and its settings."""
+
+    board: str
+    identity: str
+    settings: Settings
+
+
+def _is_budget(name: str) -> bool:
+    return name.startswith("max")
+
+
+def _print_configuration(configuration: Configuration) -> None:
+    values = {"board": configuration.board, "identity": configuration.identity}
+    for name, number in zip(SETTINGS, asdict(configuration.settings).values(), strict=True):
+        values[name] = str(number) if _is_budget(name) else exact_duration(number)
+    asked = click.get_current_context().params
+    if asked["name"] and asked["value"] is None:
+        echo(values[asked["name"]])
+    else:
+        names = [asked["name"]] if asked["name"] else values
+        table(("", ""), ([Styled(name, "bold"), values[name]] for name in names))
+
+
+def _parse(name: str, value: str) -> int | timedelta:
+    try:
+        parsed = int(value) if _is_budget(name) else parse_duration(value)
+        Settings().changed({name.replace("-", "_"): parsed})
+    except (ValueError, InvalidInput):
+        wanted = "a whole number from 1 to 1000000" if _is_budget(name) else "a duration such as 6h"
+        raise click.UsageError(f"{name} cannot be {quote(value)}; give {wanted}") from None
+    return parsed
+
+
+def _save_identity(value: str) -> str:
+    label, path = identity.label(value), config_path()
+    if label == identity.TOWER:
+        raise InvalidInput('your identity cannot be "tower", which is reserved; pick another')
+    # The file is shared with tower-do, so whatever else it holds is kept.
+    saved = disk.read_json(str(path), dict[str, Any]) or {}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    disk.write_json(str(path.resolve()), saved | {"identity": label})
+    return label
+
+
+@click.command()
+@click.argument(
+    "name", metavar="[NAME]", type=click.Choice(["board", "identity", *SETTINGS]), required=False
+)
+@click.argument("value", required=False)
+@reporting(
+    _print_configuration,
+    read_only=lambda parameters: parameters["value"] is None or parameters["name"] not in SETTINGS,
+)
+async def config(board: Board, name: str | None, value: str | None) -> Configuration:
+    """Show the settings, show one, or change one.
+
+    Changing a setting of the board needs --as tower. Your identity is yours, on every board.
+
+    \b
+    Names:
+      board              where the board is; choose another with --board
+      identity           the label that your commands act as
+      max-open-tasks     how many tasks may be open at once
+      max-open-findings  how many findings may be open at once
+      takeover-after     how long a claim outlasts an owner who is not live
+      live-window        how long a heartbeat keeps a session live
+
+    \b
+    Examples:
+      towerdo config
+      towerdo config takeover-after 30m --as tower
+      towerdo config identity reviewer
+    """
+    label = board.identity
+    if name is not None and value is not None:
+        if name == "board":
+            raise click.UsageError("the board is not a setting; set TOWERDO_BOARD, or give --board")
+        if name == "identity":
+            label = _save_identity(value)
+        else:
+            await board.configure(**{name.replace("-", "_"): _parse(name, value)})
+    return Configuration(board.location, label, await board.settings())

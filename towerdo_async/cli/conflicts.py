@@ -1,0 +1,59 @@
+"""`towerdo conflicts`: tasks that may be in each other's way."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import click
+
+from ..board import Board
+from ..core.scene import Scene
+from ..views.conflicts import Conflict, Conflicts
+from .command import reporting
+from .output import Line, Styled, hint, table
+from .parameters import limit_option, open_keys
+from .shapes import widen
+
+
+class ConflictJson(Conflict, frozen=True, omit_defaults=False):
+    """A `collision` of two tasks in progress, or an `overlap` with a completed task's `path`."""
+
+
+def conflict_row(conflict: Conflict) -> Line:
+    return [
+        Styled(conflict.kind, "red" if conflict.kind == "collision" else "yellow"),
+        Styled(conflict.task_key, "bold"),
+        conflict.peer_key,
+        Styled(conflict.path or "", "dim"),
+    ]
+
+
+def _print_conflicts(found: list[ConflictJson]) -> None:
+    table(("KIND", "TASK", "WITH", "FILE"), map(conflict_row, found))
+    if not found:
+        hint("No scopes conflict.")
+
+
+@click.command()
+@click.argument("key", required=False, shell_complete=open_keys)
+@limit_option
+@reporting(_print_conflicts, read_only=True)
+async def conflicts(board: Board, key: str | None, limit: int | None) -> list[ConflictJson]:
+    """List the conflicts between scopes, or those of task KEY.
+
+    A collision is two tasks in progress whose scopes meet. An overlap is an open task whose scope
+    covers a file that a completed task changed. Both are advice, and stop nothing.
+
+    \b
+    Examples:
+      towerdo conflicts
+      towerdo conflicts parse
+    """
+
+    def select(scene: Scene, _caller: str) -> list[ConflictJson]:
+        found: Iterator[Conflict] = iter(Conflicts(scene))
+        if key is not None:
+            wanted = scene.row(key).task.key
+            found = (c for c in found if wanted in (c.task_key, c.peer_key))
+        return [widen(conflict, ConflictJson) for conflict in islice(found, limit)]
+
+    return await board.ask(select)

@@ -1,0 +1,67 @@
+"""How a command fails: a line or two on stderr, inert and with no password in it."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+import click
+
+from ..core.errors import BoardError, BudgetFull, NotOwner
+from .output import Styled, echo_lines
+
+_PASSWORD = r"(://[^\s:/@]*:)\S*(?=@)|([?&]\w*password=)[^\s&'\")]*"
+
+
+class Failure(click.ClickException):
+    def __init__(self, lines: list[str], exit_code: int = 1) -> None:
+        # A URL given in the wrong place comes back in the complaint about it.
+        self.lines = [re.sub(_PASSWORD, r"\1\2***", line) for line in lines]
+        super().__init__("\n".join(self.lines))
+        self.exit_code = exit_code  # type: ignore[misc]
+
+    def show(self, file: IO[Any] | None = None) -> None:
+        first, *rest = self.lines
+        echo_lines([[Styled("Error: ", "red"), first], *([line] for line in rest)], err=True)
+
+
+@contextmanager
+def as_failures() -> Iterator[None]:
+    try:
+        yield
+    except (Failure, click.exceptions.NoArgsIsHelpError):
+        raise
+    except click.UsageError as error:
+        more = [f"See `{error.ctx.command_path} --help`."] if error.ctx else []
+        raise Failure([" ".join(error.format_message().split()), *more], error.exit_code) from None
+    except click.ClickException as error:
+        raise Failure(error.format_message().split("\n"), error.exit_code) from None
+    except BoardError as error:
+        raise Failure([str(error), *_command_line_remedy(error)]) from None
+    except BrokenPipeError:
+        _discard_output()  # whoever reads us has had enough
+        raise SystemExit(0) from None
+    except OSError as error:
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _discard_output()
+        raise Failure([str(error)]) from None
+
+
+def _discard_output() -> None:
+    """Or Python would complain when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _command_line_remedy(error: BoardError) -> list[str]:
+    """The library words a remedy for Python. This is the same one as a command."""
+    if isinstance(error, BudgetFull) and (name := re.search(r"max_open_\w+", str(error))):
+        return [f"To raise it: towerdo config {name[0].replace('_', '-')} NUMBER --as tower"]
+    if isinstance(error, NotOwner) and '"tower"' in str(error):
+        return ["To do it as the supervisor, add --as tower."]
+    if "drop_skipped" in str(error):
+        return ["To drop them, add --drop-skipped; the archive keeps them."]
+    return []

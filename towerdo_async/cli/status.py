@@ -1,0 +1,140 @@
+"""`towerdo status`: the board on one screen."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import click
+
+from ..board import Board
+from ..core.indexes.mail import Mail
+from ..core.records import STATUSES, Status
+from ..core.scene import Scene
+from ..views.conflicts import Conflicts
+from ..views.words import plural
+from .command import reporting
+from .output import Line, Styled, aligned, echo_lines
+from .render import (
+    STATUS_TITLES,
+    finding_row,
+    person_row,
+    spaced,
+    tally,
+    task_row,
+    wall_clock,
+)
+from .shapes import ListedFinding, ListedTask, Person, Shape
+from .survey import Survey
+
+SECTION_ROWS = 10
+
+
+class Overview(Shape, frozen=True):
+    """The whole of the open work."""
+
+    board: str
+    """Its path, or its URL without a password."""
+    identity: str
+    """Who asked."""
+    revision: int
+    counts: dict[Status, int]
+    """Tasks by `shownStatus`."""
+    tasks: list[ListedTask]
+    """Every open task."""
+    people: list[Person]
+    findings: list[ListedFinding]
+    """Those that are not closed."""
+    unread: int
+    """How many messages await `identity`."""
+    conflicts: int
+    """How many `towerdo conflicts` lists."""
+    skipped: int
+    """How many lines of the log could not be read."""
+    max_open_tasks: int
+    sibling_boards: list[str]
+    """The separate boards of this repository's other worktrees."""
+
+
+def _overview(scene: Scene, caller: str) -> Overview:
+    survey, log = Survey(scene), scene.log()
+    tasks = list(map(survey.listed, survey.open_rows()))
+    counts = Counter(task.shown_status for task in tasks)
+    counts["completed"] = len(scene.rows) - len(tasks)
+    return Overview(
+        board=log.location,
+        identity=caller,
+        revision=scene.fold.revision,
+        counts={status: counts[status] for status in STATUSES},
+        tasks=tasks,
+        people=survey.people(),
+        findings=survey.findings(),
+        unread=scene.fold.index(Mail).inbox(caller, scene.now).unread,
+        conflicts=len(Conflicts(scene)),
+        skipped=scene.fold.skipped,
+        max_open_tasks=scene.settings.max_open_tasks,
+        sibling_boards=list(map(str, log.siblings())),
+    )
+
+
+def _print_overview(overview: Overview) -> None:
+    now = wall_clock()
+    head: list[Line] = [
+        [
+            Styled(
+                f"{overview.board} · revision {overview.revision} · as {overview.identity}", "dim"
+            )
+        ],
+        tally(overview.counts),
+    ]
+    sections = [head]
+    for status in ("in_progress", "pending", "blocked"):
+        rows = (task_row(task, now) for task in overview.tasks if task.shown_status == status)
+        # The section's title gives the status, and `list` has room for the labels.
+        brief = [
+            [key, owner, subject, when, note] for key, _, _, owner, subject, _, when, note in rows
+        ]
+        sections.append(_section(STATUS_TITLES[status], brief, f"list --status {status}"))
+    sections += [
+        _section("Who", [person_row(person, now) for person in overview.people], "who"),
+        _section("Findings", [finding_row(f, now) for f in overview.findings], "finding list"),
+        _notices(overview),
+    ]
+    echo_lines(spaced(filter(None, sections)))
+
+
+def _section(title: str, rows: Sequence[Line], command: str) -> list[Line]:
+    if not rows:
+        return []
+    lines = [[Styled(title, "bold")], *aligned([""] * len(rows[0]), rows[:SECTION_ROWS], "  ")]
+    if len(rows) > SECTION_ROWS:
+        lines.append([Styled(f"  and {len(rows) - SECTION_ROWS:,} more: towerdo {command}", "dim")])
+    return lines
+
+
+def _notices(overview: Overview) -> list[Line]:
+    is_full = len(overview.tasks) >= overview.max_open_tasks
+    notices = [
+        (not any(overview.counts.values()), "No tasks yet", 'add KEY "SUBJECT"'),
+        (overview.unread, plural(overview.unread, "unread message"), "inbox"),
+        (overview.conflicts, plural(overview.conflicts, "scope conflict"), "conflicts"),
+        (overview.skipped, plural(overview.skipped, "unreadable line"), "doctor"),
+        (is_full, "No room for more open tasks", "config max-open-tasks NUMBER --as tower"),
+        (overview.sibling_boards, "Another worktree has a board of its own", "setup"),
+    ]
+    return [
+        [Styled(notice, "yellow"), Styled(f": towerdo {command}", "dim")]
+        for applies, notice, command in notices
+        if applies
+    ]
+
+
+@click.command()
+@reporting(_print_overview, read_only=True)
+async def status(board: Board) -> Overview:
+    """Show open work, who is around, and what needs attention.
+
+    \b
+    Examples:
+      towerdo status
+      towerdo status --json | jq .counts
+    """
+    return await board.ask(_overview)

@@ -1,0 +1,146 @@
+"""The board as a supervisor sees it. Its cost follows open work, except where history is asked."""
+
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from ..core import limits, notes
+from ..core.finding_state import by_pressure, is_past_grace, state_of
+from ..core.indexes.findings import Backlog
+from ..core.indexes.work import place, unresolved
+from ..core.records import Finding, Status, Task, TaskRow
+from ..core.scene import Scene
+from ..views.layers import shown_status
+from ..views.presence import IDLE_AFTER
+from .shapes import ListedFinding, ListedTask, MessageJson, OwnerState, Person, TaskDetail, widen
+
+AROUND_FOR = limits.HOUR
+_ORDER: tuple[Status, ...] = ("in_progress", "pending", "blocked")
+
+
+class Search(NamedTuple):
+    """Words that must all occur, in any letter case."""
+
+    words: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, *phrases: str) -> "Search":
+        return cls([phrase.casefold() for phrase in phrases])
+
+    def finds(self, *texts: str | None) -> bool:
+        text = "\n".join(filter(None, texts)).casefold()
+        return all(word in text for word in self.words)
+
+    def finds_task(self, task: Task) -> bool:
+        return not self.words or self.finds(
+            task.key, task.subject, task.description, task.owner, *task.labels, *task.scope
+        )
+
+    def finds_finding(self, finding: Finding) -> bool:
+        people = finding.filed_by, finding.owner
+        return self.finds(finding.id, finding.title, finding.summary, finding.location, *people)
+
+
+def has_labels(task: Task, labels: Collection[str]) -> bool:
+    return all(label in task.labels for label in labels)
+
+
+class Survey:
+    """Valid for as long as its scene."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+
+    def open_rows(self) -> list[TaskRow]:
+        """In progress, then pending, then blocked; each in the order that they are claimed."""
+        scene = self._scene
+        return sorted(
+            scene.work.open.values(),
+            key=lambda row: (_ORDER.index(shown_status(scene, row.task)), place(row)),
+        )
+
+    def listed(self, row: TaskRow) -> ListedTask:
+        scene, task = self._scene, row.task
+        is_open = task.status != "completed"
+        return widen(
+            task,
+            ListedTask,
+            shown_status=shown_status(scene, task),
+            waiting_for=unresolved(task, scene.rows) if is_open else [],
+            owner_state=self._state(task.owner) if task.owner and is_open else None,
+            stale=scene.is_stale(row),
+        )
+
+    def detail(self, key: str) -> TaskDetail:
+        scene, row = self._scene, self._scene.row(key)
+        key, record = row.task.key, (scene.fold.notes.rows, scene.fold.messages.rows)
+        results = {name: notes.result(name, scene.rows, *record) for name in row.task.depends_on}
+        return widen(
+            self.listed(row),
+            TaskDetail,
+            needed_by=sorted(k for k, r in scene.work.open.items() if key in r.task.depends_on),
+            result=notes.result(key, scene.rows, *record),
+            dependency_results={name: text for name, text in results.items() if text is not None},
+            notes=[widen(note, MessageJson) for note in notes.visible(key, *record)],
+        )
+
+    def people(self, *, everyone: bool = False) -> list[Person]:
+        """Owners of open work first, then by their latest write."""
+        scene, last_seen = self._scene, self._scene.fold.last_seen.rows
+        authors = (
+            name for name, at in last_seen.items() if everyone or self._since(at, AROUND_FOR)
+        )
+        people = map(self._person, {*authors, *scene.work.owned, *(self._live or ())})
+        return sorted(people, key=lambda p: (not p.owner_of, -(p.last_seen_at or 0), p.identity))
+
+    def findings(self, *, closed: bool = False) -> list[ListedFinding]:
+        """The most pressing first."""
+        fold = self._scene.fold
+        found: Iterable[Finding] = (row.finding for row in fold.findings.rows.values())
+        pressing = by_pressure(self._scene, found if closed else fold.index(Backlog).open())
+        return list(map(self.finding, pressing))
+
+    def finding(self, finding: Finding) -> ListedFinding:
+        state = state_of(self._scene, finding)
+        overdue = state == "actionable" and is_past_grace(self._scene, finding)
+        return widen(finding, ListedFinding, state=state, overdue=overdue)
+
+    def _person(self, label: str) -> Person:
+        scene = self._scene
+        rows = sorted((scene.rows[key] for key in scene.work.owned.get(label, ())), key=place)
+        return Person(
+            identity=label,
+            state=self._state(label),
+            live=label in (self._live or ()),
+            last_seen_at=scene.fold.last_seen.rows.get(label),
+            owner_of=[row.task.key for row in rows],
+            stale=[row.task.key for row in rows if scene.is_stale(row)],
+        )
+
+    def _state(self, label: str) -> OwnerState:
+        scene = self._scene
+        if self._live is None:
+            return "unknown"
+        last_seen = scene.fold.last_seen.rows.get(label)
+        wrote_lately = last_seen is not None and self._since(last_seen, IDLE_AFTER)
+        if label in self._live:
+            if label not in scene.work.owned:
+                return "idle"
+            return "working" if wrote_lately else "silent"
+        # A session that ends properly takes its heartbeat with it, as each command does.
+        died = label in self._with_heartbeat
+        return "gone" if died or (last_seen is not None and not wrote_lately) else "offline"
+
+    def _since(self, at: float, span: int) -> bool:
+        return self._scene.now - at <= span
+
+    @cached_property
+    def _live(self) -> set[str] | None:
+        if (peers := self._scene.peers()) is None:
+            return None
+        return {name for p in peers if not p.exited for name in (p.identity, *p.aliases)}
+
+    @cached_property
+    def _with_heartbeat(self) -> set[str]:
+        beats = self._scene.heartbeats() or ()
+        return {name for beat in beats for name in (beat.identity, *beat.aliases)}
