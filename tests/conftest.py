@@ -1,8 +1,10 @@
 import os
+from uuid import uuid4
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.server import Server, programs
 from tests.support import Clock
 from towerdo_async import open_board
 
@@ -37,10 +39,33 @@ def path(tmp_path):
     return tmp_path / "board.jsonl"
 
 
+@pytest.fixture(scope="session")
+def server():
+    if not programs():
+        pytest.skip("PostgreSQL is not installed, so that store is not tested")
+    with Server(durable=False) as server:
+        yield server
+
+
 @pytest.fixture
-def location(path):
+def database(server):
+    """The URL of a PostgreSQL board that does not exist yet."""
+    return server.url(uuid4().hex)
+
+
+@pytest.fixture(params=["file", "postgres"])
+def location(request, path):
     """A board that does not exist yet, in each store."""
-    return str(path)
+    return str(path) if request.param == "file" else request.getfixturevalue("database")
+
+
+def pytest_collection_modifyitems(items):
+    def is_postgres_on_trio(item):
+        chosen = item.callspec.params if hasattr(item, "callspec") else {}
+        uses_postgres = chosen.get("location") == "postgres" or "server" in item.fixturenames
+        return uses_postgres and chosen.get("anyio_backend") == "trio"
+
+    items[:] = [item for item in items if not is_postgres_on_trio(item)]
 
 
 @pytest.fixture

@@ -6,8 +6,12 @@ import sys
 import textwrap
 from pathlib import Path
 
+import anyio
 import msgspec
 import pytest
+
+from towerdo_async import MessageEvent, Settings, TaskEvent, open_board
+from towerdo_async.store.protocol import Block
 
 ROOT = Path(__file__).parent.parent
 GOLDEN = ROOT.parent / "shared" / "golden"
@@ -80,3 +84,37 @@ def python(script, *arguments, **options):
     command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": ROOT}
     return subprocess.Popen(command, **(pipes | options))
+
+
+def summary(event):
+    """A task event as "key status", and any other as its row's id."""
+    if isinstance(event, TaskEvent):
+        return f"{event.key} {event.task.status if event.task else 'removed'}"
+    return (event.message if isinstance(event, MessageEvent) else event.finding).id
+
+
+async def seed(location, data):
+    """Make `data` the log of a new board, in either store."""
+
+    async def history():
+        yield Block(0, data)
+
+    async with open_board(location) as board:
+        await board.engine.store.load(history(), Settings())
+
+
+async def refolded(location):
+    """What a reader that opens the board now sees."""
+    async with open_board(location, read_only=True) as board:
+        return contents(await board.view())
+
+
+async def collect(updates, count):
+    """The next `count` events of a watch, summarised, and the update that had the last."""
+    events = []
+    with anyio.fail_after(20):
+        async for update in updates:
+            events += map(summary, update.events)
+            if len(events) >= count:
+                return events, update
+    raise AssertionError("the watch ended")

@@ -18,6 +18,8 @@ from .records import ABSENT, NOTE_PREFIX, FindingRow, Message, TaskRow
 from .table import Table
 
 Index = TypeVar("Index")
+Argument = TypeVar("Argument")
+Result = TypeVar("Result")
 # A shared, append-only list of note ids and how many of them count, so that adding is O(1).
 Thread = tuple[list[str], int]
 
@@ -39,8 +41,7 @@ class Fold:
         self.skipped = 0
         self.lines = 0
         self.slots = 0
-        self.in_a_hurry = False
-        """Set while on the event loop, where building an index would stall it."""
+        self._in_a_hurry = False
         self._indexes: dict[Callable[[Fold], Any], Any] = {}
 
     @property
@@ -51,10 +52,22 @@ class Fold:
         """The fold's one index of this kind, built on first use."""
         index: Index | None = self._indexes.get(kind)
         if index is None:
-            if self.in_a_hurry:
-                raise TakesLong
+            self.take_time()
             index = self._indexes[kind] = kind(self)
         return index
+
+    def hurry(self, work: Callable[[Argument], Result], argument: Argument) -> Result:
+        """Try `work` on the event loop. It raises `TakesLong` rather than stall it."""
+        self._in_a_hurry = True
+        try:
+            return work(argument)
+        finally:
+            self._in_a_hurry = False
+
+    def take_time(self) -> None:
+        """Call before work that may block or grow with the board."""
+        if self._in_a_hurry:
+            raise TakesLong
 
     def feed(self, lines: Sequence[bytes]) -> None:
         """Fold the log's next physical lines."""

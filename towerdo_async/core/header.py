@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from .errors import InvalidInput
 from .lenient import read_object, usable_time
-from .lines import Extent
+from .lines import Extent, Splitter
 from .records import Record
 
 
@@ -72,6 +72,27 @@ class Frame(Struct):
             self.snapshot_left = count
             return lines[number + 1 :]
         return lines
+
+
+class EventsStart:
+    """Finds the offset after a log's header and snapshot, from its blocks in order."""
+
+    def __init__(self) -> None:
+        self.offset = 0
+        self.is_found = False
+        self._frame, self._splitter = Frame(), Splitter()
+
+    def scan(self, block: bytes) -> None:
+        if self.is_found:
+            return
+        frame = self._frame
+        _, events = frame.split(self._splitter.split(block))
+        self.offset += len(block)
+        self.is_found = frame.started and not frame.snapshot_left
+        if frame.header is None and self.is_found:
+            self.offset = 0
+        elif self.is_found:
+            self.offset -= self._splitter.pending_size + sum(map(len, events))
 
 
 def _count(value: object) -> int | None:

@@ -92,7 +92,7 @@ class Finding(Record, frozen=True, kw_only=True):
         return self.status in ("done", "rejected")
 
 
-class TaskRow(Record, frozen=True):
+class TaskRow(Record, frozen=True, array_like=True):
     """A task, and what the fold remembers of its past."""
 
     task: Task
@@ -108,7 +108,7 @@ class TaskRow(Record, frozen=True):
         return self.task.updated_at if self.touched_at is None else self.touched_at
 
 
-class FindingRow(Record, frozen=True):
+class FindingRow(Record, frozen=True, array_like=True):
     """A finding, and the author and time of its latest line."""
 
     finding: Finding

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from .errors import InvalidInput
 from .events import Event
-from .fold import Fold, TakesLong
+from .fold import Fold
 from .identity import TOWER
 from .indexes.work import Work
 from .records import Record, TaskRow
@@ -75,12 +75,15 @@ class Scene:
             raise InvalidInput(f"task {quote(key)} is not on the board; {remedy}", key=key)
         return row
 
+    def heartbeats(self) -> Sequence[Heartbeat] | None:
+        """Every session's latest, expired or not; None if they cannot all be read."""
+        self.fold.take_time()
+        return self._heartbeats()
+
     def peers(self) -> list[Heartbeat] | None:
         """The other live sessions, or None if they cannot all be read. Looked up on first use."""
         if self._peer_labels is None:
-            if self.fold.in_a_hurry:
-                raise TakesLong
-            if (beats := self._heartbeats()) is not None:
+            if (beats := self.heartbeats()) is not None:
                 cutoff = self.now - self.settings.live_window
                 self._peers = [b for b in beats if b.at >= cutoff and b.session != self.session.id]
             self._peer_labels = {n for b in self._peers or () for n in (b.identity, *b.aliases)}

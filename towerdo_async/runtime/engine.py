@@ -11,7 +11,7 @@ import anyio.to_thread
 from ..core.errors import BoardError, InvalidInput, StorageError, UnknownOutcome
 from ..core.scene import Query
 from ..core.settings import Settings
-from ..store.protocol import Store
+from ..store.protocol import Store, closed
 from .background import spawn
 from .changes import Changes
 from .heartbeat import Heartbeat
@@ -26,6 +26,8 @@ T = TypeVar("T")
 class Engine:
     def __init__(self, store: Store, *, read_only: bool) -> None:
         self.store, self.read_only = store, read_only
+        self.saves_checkpoint = not read_only
+        """A command that only reads may set it too, so that the next one starts quickly."""
         self.changes = Changes(store)
         self._writer = Writer(store)
         self._heartbeat = Heartbeat(store)
@@ -52,7 +54,7 @@ class Engine:
                 f"the board's background task failed ({self._failure!r}); open the board again"
             ) from self._failure
         if self._closed:
-            raise StorageError("the board is closed; use it inside its `async with` block")
+            raise closed()
         if writing and self.read_only:
             raise InvalidInput("the board was opened read-only; open it without read_only to write")
         return self.store
@@ -102,6 +104,8 @@ class Engine:
                     tasks.start_soon(self._heartbeat.run)
                 await self._writer.run(self._committed)
                 tasks.cancel_scope.cancel()
+            if self.saves_checkpoint:
+                await self.store.save_checkpoint()
         except Exception as error:
             self._failure = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
         finally:

@@ -11,6 +11,7 @@ import anyio.lowlevel
 from ..core import limits
 from ..core.errors import BoardError, InvalidInput
 from ..core.events import encode
+from ..core.fold import TakesLong
 from ..core.scene import Decision, Scene
 from ..store.protocol import Store
 from .signal import Signal
@@ -61,6 +62,8 @@ class Group:
                 data = encode(events)
                 if len(data) > limits.LINE_BYTES:
                     _check_lengths(data)
+            except TakesLong:
+                raise
             except Exception as error:
                 write.error = error
             else:

@@ -1,7 +1,12 @@
 """All I/O, behind the small protocol in `protocol`."""
 
 import os
+import re
+from importlib.util import find_spec
 
+import anyio
+
+from ..core.errors import InvalidInput, StorageError
 from .protocol import Clock, Store
 
 Location = str | os.PathLike[str]
@@ -16,7 +21,28 @@ async def open_store(
 ) -> Store:
     """The store at `location`; by default `TOWERDO_BOARD`, else this project's board."""
     location = location or os.environ.get("TOWERDO_BOARD")
+    if isinstance(location, str) and is_database(location):
+        return await _open_database(location, identity, read_only, clock)
+    if isinstance(location, str) and re.search(r"\bpassword\s*=|^postgres(ql)?:", location, re.I):
+        raise InvalidInput("that looks like a database; give it as postgresql://USER@HOST/DATABASE")
     from .file.paths import board_files
     from .file.store import FileStore
 
     return FileStore(board_files(location), identity, clock)
+
+
+async def _open_database(
+    url: str, identity: str | None, read_only: bool, clock: Clock | None
+) -> Store:
+    import asyncio
+
+    if anyio.get_cancelled_exc_class() is not asyncio.CancelledError:
+        raise StorageError("a PostgreSQL board needs asyncio; run on that, or use a file board")
+    if find_spec("asyncpg") is None:
+        raise StorageError(
+            'a PostgreSQL board needs the "postgres" extra; in a clone of towerdo-async, run '
+            'pip install ".[postgres]"'
+        )
+    from .postgres.store import PostgresStore
+
+    return await PostgresStore.open(url, identity, clock, read_only=read_only)

@@ -3,11 +3,13 @@
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from typing import NamedTuple, Protocol, TypeVar
 
+from ..core.errors import CursorExpired, InvalidInput, StorageError
 from ..core.events import Event
 from ..core.scene import Query, Scene
 from ..core.session import Session
 from ..core.settings import Settings
 from ..core.snapshot import Compaction
+from ..core.text import quote
 
 T = TypeVar("T")
 Clock = Callable[[], float]
@@ -16,6 +18,12 @@ BUSY_SECONDS = 35.0
 """How long a write waits for other writers before it gives up."""
 BATCH_BYTES = 1 << 20
 """About how much of the log one `Batch` covers."""
+BLOCK_BYTES = 256 << 10
+"""How much is folded at once: it holds the GIL for about a millisecond."""
+INLINE_BYTES = 16 << 10
+"""Folding this much on the event loop takes less time than a hop to a thread and back."""
+CHECKPOINT_BYTES = BATCH_BYTES
+"""A smaller log folds in a few milliseconds, and gets no checkpoint."""
 START = "start"
 """The cursor before the oldest event that is still on record."""
 
@@ -72,8 +80,10 @@ class Store(Protocol):
     location: str
     """Safe to show: it never holds a password."""
     session: Session
-    known_settings: Settings
-    """As of the latest read or commit."""
+
+    @property
+    def known_settings(self) -> Settings:
+        """As of the latest read or commit."""
 
     async def read(self, query: Query[T], *, quick: bool = False) -> T:
         """Fold what is new, then answer. A `quick` query may be run on the event loop."""
@@ -109,5 +119,28 @@ class Store(Protocol):
 
     async def prune(self, archives: list[Archive]) -> None: ...
 
+    async def save_checkpoint(self) -> None:
+        """Spare the next opener the fold, if the log has grown enough to make that worth it."""
+
     async def close(self) -> None:
         """End the session and let go of everything."""
+
+
+def has_outgrown(size: int, checkpointed: int) -> bool:
+    """Whether a log needs a new checkpoint. Rewriting them costs a fixed share of its growth."""
+    return size - checkpointed >= max(CHECKPOINT_BYTES, size // 32)
+
+
+def closed() -> StorageError:
+    return StorageError("the board is closed; use it inside its `async with` block")
+
+
+def not_a_cursor(text: str) -> InvalidInput:
+    return InvalidInput(f"{quote(text)} is not a cursor of this board; take one from a watch")
+
+
+def expired(cursor: str | None) -> CursorExpired:
+    return CursorExpired(
+        f"the cursor {quote(cursor)} has expired: its log was replaced, or its archive is gone; "
+        "watch again without it"
+    )

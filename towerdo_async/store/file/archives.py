@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 from zlib import crc32
 
-from ...core.header import Frame, Header
+from ...core.header import EventsStart, Frame, Header
 from ...core.lines import Splitter
 from ..protocol import Archive
 from . import disk
@@ -49,12 +49,11 @@ class LogFile:
         """The offset after the header and its snapshot."""
         if self.header is None:
             return 0
-        frame, splitter, offset = Frame(), Splitter(), 0
+        start = EventsStart()
         for block in disk.blocks(self.fd, 0, self.end):
-            offset += len(block)
-            _, events = frame.split(splitter.split(block))
-            if frame.started and not frame.snapshot_left:
-                return offset - splitter.pending_size - sum(map(len, events))
+            start.scan(block)
+            if start.is_found:
+                return start.offset
         return self.end
 
     def is_source_of(self, header: Header) -> bool:

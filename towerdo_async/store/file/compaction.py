@@ -23,7 +23,7 @@ from .append import Overtaken
 from .archives import LogFile, archive_name, sha256_of
 from .lease import Lease
 from .paths import BoardFiles
-from .tail import Tail, look, measure, stamp_of
+from .tail import Tail, look, stamp_of
 
 ATTEMPTS = 3
 
@@ -103,6 +103,7 @@ class Compactor:
             undisturbed = self._lease.is_ours() and os.fstat(source.fd).st_size == whole.size
             if undisturbed:
                 self._remove_stale_drafts()
+                disk.remove(self._files.checkpoint)
         if not undisturbed:
             raise self._reconcile(cleanup, source, whole, draft, size, evidence)
         return Compaction(revision, snapshot.kept, whole.size, size, archive)
@@ -149,7 +150,7 @@ class Compactor:
         stamp = stamp_of(os.fstat(preserved.fd))
         if tail.epoch is not epoch or stamp[:3] != (*tail.inode, tail.extent.size):
             raise Overtaken
-        if measure(preserved.fd, 0, stamp[2]) != tail.extent:
+        if disk.measure(preserved.fd, 0, stamp[2]) != tail.extent:
             tail.restart()
             raise Overtaken
         return stamp
@@ -186,7 +187,7 @@ class Compactor:
         stolen = f"the lease on {self._files.log} was taken while it was being compacted"
         with self._leased():
             stamp = stamp_of(os.fstat(new))
-            if look(self._files.log) == stamp and measure(old.fd, 0, folded.size) == folded:
+            if look(self._files.log) == stamp and disk.measure(old.fd, 0, folded.size) == folded:
                 missed = b"".join(disk.blocks(old.fd, folded.size, os.fstat(old.fd).st_size))
                 path, merged = self._scratch(cleanup, "reconcile", old)
                 since = disk.blocks(new, size, stamp[2])

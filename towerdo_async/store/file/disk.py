@@ -2,14 +2,17 @@
 
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 import msgspec
 
 from ...core.errors import InvalidInput, StorageError
+from ...core.lines import Extent
 from ...core.session import random_hex
+from ..protocol import BLOCK_BYTES
 
 try:
     import fcntl
@@ -19,9 +22,6 @@ except ImportError:
 __all__ = ["fcntl"]
 
 T = TypeVar("T")
-
-# Small enough that folding one never holds the GIL for more than about a millisecond.
-BLOCK_BYTES = 256 << 10
 
 _REMEDIES = {
     errno.EACCES: "check its permissions",
@@ -39,10 +39,17 @@ def failure(action: str, path: str, error: OSError) -> StorageError:
     return StorageError(f"cannot {action} {error.filename or path}: {cause}; {remedy}")
 
 
-def blocks(fd: int, start: int, end: int) -> Iterator[bytes]:
-    while start < end and (block := os.pread(fd, min(BLOCK_BYTES, end - start), start)):
+def blocks(fd: int, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
+    while start < end and (block := os.pread(fd, min(size, end - start), start)):
         start += len(block)
         yield block
+
+
+def measure(fd: int, start: int, end: int, block_size: int = BLOCK_BYTES) -> Extent:
+    extent = Extent()
+    for block in blocks(fd, start, end, block_size):
+        extent.add(block)
+    return extent
 
 
 def write_all(fd: int, data: bytes) -> None:
@@ -90,12 +97,16 @@ def share_like(fd: int, model: os.stat_result) -> None:
     os.fchmod(fd, model.st_mode & 0o777)
 
 
-def replace_file(path: str, data: bytes, *, durable: bool) -> None:
-    """Readers see the old content or the new, never a mix."""
+def replace_file(
+    path: str, data: bytes | Iterable[bytes], *, durable: bool, like: os.stat_result | None = None
+) -> None:
+    """Readers see the old content or the new, never a mix. It is no more open than `like`."""
     draft = f"{path}.{random_hex(16)}.tmp"
     try:
-        with open(draft, "xb") as file:
-            file.write(data)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if like else 0o666)) as file:
+            if like:
+                share_like(file.fileno(), like)
+            file.writelines([data] if isinstance(data, bytes) else data)
             if durable:
                 file.flush()
                 sync(file.fileno())

@@ -6,11 +6,9 @@ from typing import NamedTuple
 from zlib import crc32
 
 from ...core.decode import decode
-from ...core.errors import CursorExpired, InvalidInput
 from ...core.events import Event, NonEvent
 from ...core.lines import Splitter
-from ...core.text import quote
-from ..protocol import BATCH_BYTES, START, Batch
+from ..protocol import BATCH_BYTES, START, Batch, expired, not_a_cursor
 from . import disk
 from .archives import LogFile, lineage
 from .paths import BoardFiles
@@ -35,9 +33,7 @@ class Cursor(NamedTuple):
             return ORIGIN
         match = re.fullmatch(r"([0-9a-f]{8})\.([0-9]{1,18})\.([0-9a-f]{8})", text)
         if match is None:
-            raise InvalidInput(
-                f"{quote(text)} is not a cursor of this board; take one from a watch"
-            )
+            raise not_a_cursor(text)
         return cls(int(match[1], 16), int(match[2]), int(match[3], 16))
 
     @classmethod
@@ -88,10 +84,7 @@ class EventReader:
             route, gap = self._find_route(cursor, live)
         gap = gap and after != START
         if gap and strict:
-            raise CursorExpired(
-                f"the cursor {quote(after)} has expired: its log was replaced, or its archive "
-                "is gone; watch again without it"
-            )
+            raise expired(after)
         self._logs, self._live, self._epoch = route, live, tail.epoch
         if gap and live is not None and live.head == cursor.head:
             # The same log, edited: there is no telling which of its lines are new.

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import TypeVar
 
@@ -21,7 +22,18 @@ from ...core.session import Session
 from ...core.settings import Settings
 from ...core.snapshot import Compaction
 from ..heartbeats import forget_after
-from ..protocol import Archive, Batch, Block, Clock, Feed, Group
+from ..protocol import (
+    BLOCK_BYTES,
+    INLINE_BYTES,
+    Archive,
+    Batch,
+    Block,
+    Clock,
+    Feed,
+    Group,
+    closed,
+    has_outgrown,
+)
 from . import disk
 from .append import Overtaken, append, unknown
 from .lease import HEARTBEAT_SECONDS, Lease
@@ -30,9 +42,6 @@ from .paths import BoardFiles, sibling_boards
 from .tail import Stamp, Tail, look
 
 T = TypeVar("T")
-
-# Folding this much takes less time than a hop to a thread and back.
-INLINE_BYTES = 16 << 10
 
 
 def system_clock() -> int:
@@ -65,12 +74,10 @@ class FileStore:
                 try:
                     if self._tail.is_within(INLINE_BYTES):
                         scene = self._current(_refuse_long_work)
-                        scene.fold.in_a_hurry = True
-                        return query(scene)
+                        return scene.fold.hurry(query, scene)
                 except (OSError, TakesLong):
                     pass
                 finally:
-                    self._tail.fold.in_a_hurry = False
                     self._mutex.release()
         return await self._run("read", self._reading, self._read, query)
 
@@ -133,6 +140,14 @@ class FileStore:
             path = os.path.join(self.files.archive, archive.name)
             await self._run("remove", self._admin, disk.remove, path)
 
+    async def save_checkpoint(self) -> None:
+        tail = self._tail
+        if has_outgrown(tail.extent.size, tail.checkpointed):
+            await self._run("write", self._anytime, self._save_checkpoint)
+        elif tail.extent.size and not tail.checkpointed:
+            with suppress(OSError):  # it may hold text that was since cut from the log
+                os.unlink(self.files.checkpoint)
+
     async def close(self) -> None:
         await self._run("close", self._beating, self._close)
 
@@ -152,7 +167,7 @@ class FileStore:
 
     def _current(self, pause: Callable[[], None] | None, *, leased: bool = False) -> Scene:
         if self._closed:
-            raise StorageError("the board is closed; use it inside its `async with` block")
+            raise closed()
         self._tail.catch_up(leased=leased, pause=pause)
         settings = self._read_settings()
         return Scene(
@@ -173,7 +188,7 @@ class FileStore:
     def _commit(self, group: Group) -> None:
         while True:
             with self._mutex:
-                if not self._tail.is_within(disk.BLOCK_BYTES):
+                if not self._tail.is_within(BLOCK_BYTES):
                     self._current(None)  # the long part, before anyone has to wait for us
             try:
                 if not self._lease.acquire(group.is_wanted):
@@ -250,6 +265,22 @@ class FileStore:
         with suppress(OSError):
             self._sidecar.forget_before(now - forget_after(self._read_settings()))
         return True
+
+    def _save_checkpoint(self) -> None:
+        from ...core.checkpoint import Draft
+        from . import checkpoints
+
+        tail = self._tail
+        with self._mutex:
+            if (
+                tail.fd is None
+                or tail.ends_mid_line
+                or (look(self.location) or ())[:2] != tail.inode
+            ):
+                return
+            draft, covered, log = Draft(tail.fold), copy(tail.extent), os.fstat(tail.fd)
+            tail.checkpointed = covered.size
+        checkpoints.save(self.files.checkpoint, covered, draft.pieces(), log)
 
     def _close(self) -> None:
         with self._mutex:

@@ -15,6 +15,7 @@ from ...core.events import NonEvent
 from ...core.fold import Fold, Savepoint
 from ...core.header import Frame, Seal
 from ...core.lines import Extent, Splitter
+from ..protocol import CHECKPOINT_BYTES
 from . import disk, lease
 from .paths import BoardFiles
 
@@ -36,13 +37,6 @@ def look(path: str) -> Stamp | None:
         return None
 
 
-def measure(fd: int, start: int, end: int) -> Extent:
-    extent = Extent()
-    for block in disk.blocks(fd, start, end):
-        extent.add(block)
-    return extent
-
-
 class Tail:
     def __init__(self, files: BoardFiles) -> None:
         self._files = files
@@ -58,10 +52,15 @@ class Tail:
 
     def _begin(self, extent: Extent) -> None:
         self.epoch = object()
-        self.extent = extent
+        self.checkpointed = 0
+        """The size that the latest checkpoint we know of covers."""
         self._stamp: Stamp | None = None
         self._splitter = Splitter()
         self._provisional: Savepoint | None = None
+        self._stand_at(extent)
+
+    def _stand_at(self, extent: Extent) -> None:
+        self.extent = extent
         self._head = self._before = b""
         if extent.size and self.fd is not None:
             span = min(extent.size, FINGERPRINT_BYTES)
@@ -195,6 +194,10 @@ class Tail:
             if (ending == MORE or not ending.endswith(b"\n")) and not is_at_rest():
                 end = self._end_of_last_write(fd, size)
         self._stamp = None
+        if not self.extent.size and end >= CHECKPOINT_BYTES:
+            if pause:
+                pause()
+            self._load_checkpoint(fd, end)
         for number, block in enumerate(disk.blocks(fd, self.extent.size, end)):
             if number and pause:
                 pause()
@@ -210,6 +213,14 @@ class Tail:
         self.is_holding_back = self.extent.size < size
         if not self.is_holding_back:
             self._stamp = stamp
+
+    def _load_checkpoint(self, fd: int, end: int) -> None:
+        from . import checkpoints
+
+        if loaded := checkpoints.load(self._files.checkpoint, fd, end):
+            self.fold, covered = loaded
+            self.checkpointed = covered.size
+            self._stand_at(covered)
 
     def _is_intact(self, fd: int, size: int) -> bool:
         offset, span = self.extent.size, len(self._before)

@@ -1,0 +1,53 @@
+"""The checkpoint beside a log. It is trusted only if every byte that it covers is unchanged."""
+
+import os
+import struct
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain
+
+from ...core import checkpoint
+from ...core.fold import Fold
+from ...core.lines import Extent
+from . import disk
+
+# The size and CRC of the part of the log that was folded.
+_COVERS = struct.Struct(">QI")
+
+
+def load(path: str, log: int, size: int) -> tuple[Fold, Extent] | None:
+    """`log` is the log's descriptor, and `size` how much of it may be folded."""
+    with suppress(OSError, struct.error), open(path, "rb", opener=_without_waiting) as file:
+        covered, found = Extent(*_COVERS.unpack(file.read(_COVERS.size))), [Extent()]
+        if not 0 < covered.size <= size:
+            return None
+
+        def verify() -> None:
+            with suppress(OSError):
+                found[0] = disk.measure(log, 0, covered.size, _VERIFY_BYTES)
+
+        verifying = threading.Thread(target=verify)
+        verifying.start()
+        try:
+            most = os.fstat(file.fileno()).st_size
+            fold = checkpoint.load(lambda count: file.read(min(count, most)))
+        finally:
+            verifying.join()
+        if fold and found[0] == covered:
+            return fold, covered
+    return None
+
+
+def save(path: str, covered: Extent, pieces: Iterator[bytes], log: os.stat_result) -> None:
+    with suppress(OSError):  # it is only for speed
+        heading = _COVERS.pack(covered.size, covered.crc)
+        disk.replace_file(path, chain([heading], pieces), durable=False, like=log)
+
+
+def _without_waiting(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NONBLOCK)
+
+
+# Each block costs two waits for the GIL, which the loading thread holds a millisecond at a time.
+_VERIFY_BYTES = 8 << 20

@@ -1,0 +1,220 @@
+"""The store protocol on PostgreSQL: one connection, and another while it watches."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import aclosing, suppress
+from typing import TypeVar
+
+import anyio
+import msgspec
+
+from ...core import checkpoint
+from ...core.errors import BoardError
+from ...core.fold import TakesLong
+from ...core.scene import Log, Query, Scene
+from ...core.session import Session
+from ...core.settings import Settings
+from ...core.snapshot import Compaction
+from ..heartbeats import forget_after, heartbeat_of
+from ..protocol import Archive, Batch, Block, Clock, Feed, Group, has_outgrown
+from .address import Address
+from .commit import Committer
+from .link import Connection, Link, Outage, once
+from .logs import lineage, list_logs, read_log
+from .tail import Tail
+from .threads import in_thread
+
+T = TypeVar("T")
+
+FAREWELL_SECONDS = 2.0
+# Not `towerdo.now()`, since a reader may come before the schema.
+_NOW = "SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint"
+
+
+class PostgresStore:
+    def __init__(self, link: Link, tail: Tail, identity: str | None, clock: Clock | None) -> None:
+        self._link, self._tail, self._clock = link, tail, clock or tail.now
+        self._board, self.location = link.address.board, link.address.shown
+        self.session = Session(identity, self._clock())
+        self._committer = Committer(link, tail, self._scene)
+        self._folding = asyncio.Lock()  # guards the tail and its fold
+        self._has_beaten = False
+
+    @classmethod
+    async def open(
+        cls, url: str, identity: str | None, clock: Clock | None, *, read_only: bool
+    ) -> "PostgresStore":
+        link = Link(Address(url), may_create=not read_only)
+        tail = Tail(link)
+        tail.note_time(await link.run(lambda connection: connection.fetchval(_NOW)))
+        return cls(link, tail, identity, clock)
+
+    @property
+    def known_settings(self) -> Settings:
+        return self._tail.settings
+
+    async def read(self, query: Query[T], *, quick: bool = False) -> T:
+        async with self._folding:
+            if quick:
+                await self._tail.catch_up(self._link.run, heartbeats=False)
+                with suppress(TakesLong):
+                    return self._tail.fold.hurry(query, self._scene())
+            await self._tail.catch_up(self._link.run, heartbeats=True)
+            return await in_thread(lambda: query(self._scene()))
+
+    async def commit(self, group: Group) -> None:
+        async with self._folding:
+            await self._committer.commit(group)
+
+    def feed(self) -> Feed:
+        return _PostgresFeed(self, self._link, self._tail)
+
+    async def watch(self, wake: Callable[[], None]) -> None:
+        from .watcher import watch_board
+
+        await watch_board(self._link, wake)
+
+    async def maintain(self) -> None:
+        """Nothing: the turn ends with its transaction."""
+
+    async def beat(self) -> bool:
+        async def record(connection: Connection) -> bool:
+            now = int(self._clock())
+            heartbeat = msgspec.json.encode(heartbeat_of(self.session, now))
+            status = await connection.execute(
+                "WITH expired AS (DELETE FROM towerdo.sessions WHERE (board, id) IN ("
+                "   SELECT board, id FROM towerdo.sessions WHERE board = $1 AND id <> $2"
+                "   AND at < $5 FOR UPDATE SKIP LOCKED))"
+                " INSERT INTO towerdo.sessions SELECT name, $2, $3, $4 FROM towerdo.boards"
+                " WHERE name = $1 AND log IS NOT NULL"
+                " ON CONFLICT (board, id) DO UPDATE SET at = $3, heartbeat = $4",
+                *(self._board, self.session.id, now, heartbeat, now - forget_after(settings)),
+            )
+            return status.endswith(" 1")
+
+        settings = await self.settings()
+        recorded = await self._link.run(record)
+        self._has_beaten |= recorded
+        return recorded
+
+    async def settings(self) -> Settings:
+        return await self._link.run(self._fetch_settings)
+
+    async def configure(self, change: Callable[[Settings], Settings]) -> Settings:
+        from .loading import store_settings
+
+        async def rewrite(connection: Connection) -> Settings:
+            await connection.execute("BEGIN")
+            await connection.execute("SELECT towerdo.take_turn($1)", self._board)
+            settings = change(await self._fetch_settings(connection))
+            await store_settings(connection, self._board, settings)
+            await connection.execute("COMMIT")
+            return settings
+
+        return await self._link.run(rewrite)
+
+    async def compact(self, by: str, *, drop_skipped: bool) -> Compaction:
+        from .compaction import compact
+
+        return await compact(self._link, self._tail, self._folding, self._clock, by, drop_skipped)
+
+    async def history(self, *, archives: bool = True) -> AsyncGenerator[Block, None]:
+        logs = await list_logs(self._link)
+        if logs:
+            logs = await lineage(self._link, logs[-1].id, logs[-1].size)
+        for number, log in enumerate(logs if archives else logs[-1:]):
+            async for data in read_log(self._link, log.id, 0, log.size):
+                yield Block(number, data)
+
+    async def load(self, history: AsyncIterator[Block], settings: Settings) -> None:
+        from .loading import load
+
+        async with aclosing(self._link.another()) as own:
+            # Once only, since `history` cannot be read again.
+            await own.run(lambda c: load(c, self._board, self.location, history, settings), once)
+
+    async def archives(self) -> list[Archive]:
+        logs = await list_logs(self._link)
+        return [Archive(f"log {s.number}", s.size, s.archived_at) for s in logs if s.archived_at]
+
+    async def prune(self, archives: list[Archive]) -> None:
+        await self._link.run(
+            lambda connection: connection.execute(
+                "WITH pruned AS (DELETE FROM towerdo.logs WHERE board = $1"
+                "   AND archived_at IS NOT NULL AND 'log ' || number = ANY ($2) RETURNING id)"
+                " DELETE FROM towerdo.lines WHERE log IN (SELECT id FROM pruned)",
+                *(self._board, [archive.name for archive in archives]),
+            )
+        )
+
+    async def save_checkpoint(self) -> None:
+        async with self._folding:
+            tail = self._tail
+            place = tail.place
+            if not has_outgrown(place.offset, tail.checkpointed):
+                return
+            draft, tail.checkpointed = checkpoint.Draft(tail.fold), place.offset
+        fold = await in_thread(lambda: b"".join(draft.pieces()))
+        with suppress(BoardError):  # it is only for speed
+            async with aclosing(self._link.another()) as own:
+                await own.run(
+                    lambda connection: connection.execute(
+                        "INSERT INTO towerdo.checkpoints SELECT $1, $2, $3, $4 FROM towerdo.boards"
+                        " WHERE log = $1 ON CONFLICT (log) DO UPDATE"
+                        " SET stop = $2, head = $3, fold = $4",
+                        *(*place, fold),
+                    ),
+                    once,
+                )
+
+    async def close(self) -> None:
+        with anyio.move_on_after(FAREWELL_SECONDS), suppress(BoardError):
+            if self._has_beaten:
+                await self._link.run(
+                    lambda connection: connection.execute(
+                        "DELETE FROM towerdo.sessions WHERE board = $1 AND id = $2",
+                        *(self._board, self.session.id),
+                    ),
+                    once,
+                )
+        await self._link.aclose()
+
+    async def _fetch_settings(self, connection: Connection) -> Settings:
+        if not self._link.has_schema:
+            return Settings()
+        row = await connection.fetchrow(
+            "SELECT towerdo.now(), (SELECT settings FROM towerdo.boards WHERE name = $1)",
+            self._board,
+        )
+        assert row is not None
+        now, stored = row
+        self._tail.note_time(now)
+        return self._tail.parse_settings(stored)
+
+    def _scene(self) -> Scene:
+        tail = self._tail
+        log = Log(self.location, tail.place.offset if tail.place.log else None)
+        return Scene(
+            tail.fold, self._clock(), tail.settings, self.session, lambda: log, tail.heartbeats
+        )
+
+
+class _PostgresFeed:
+    def __init__(self, store: PostgresStore, link: Link, tail: Tail) -> None:
+        self._store, self._link, self._tail = store, link, tail
+
+    async def read(self, query: Query[T], after: str | None, *, strict: bool) -> tuple[T, Batch]:
+        from .events import read_events
+
+        while True:
+            try:
+                answer, place, epoch = await self._store.read(
+                    lambda scene: (query(scene), self._tail.place, self._tail.epoch)
+                )
+                return answer, await read_events(self._link, place, epoch, after, strict=strict)
+            except Outage:
+                if strict:  # a watch that has begun outlasts any outage
+                    raise
+
+    def close(self) -> None:
+        """Nothing is held between reads."""

@@ -1,0 +1,166 @@
+"""Keeps a fold in step with a board's rows, and knows the server's time."""
+
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
+from io import BytesIO
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ...core import checkpoint
+from ...core.errors import InvalidInput
+from ...core.fold import Fold
+from ...core.header import Frame
+from ...core.lines import Splitter
+from ...core.scene import Heartbeat
+from ...core.settings import Settings
+from ..heartbeats import read_heartbeat
+from ..protocol import BATCH_BYTES, BLOCK_BYTES, INLINE_BYTES
+from .link import Connection, Link
+from .threads import in_thread
+
+# The server's time is carried forward for this long before we ask again.
+FRESH_SECONDS = 5.0
+
+# Runs one step on the server: `Link.run`, or a call on a connection that is already in hand.
+Runner = Callable[[Callable[[Connection], Awaitable[Any]]], Awaitable[Any]]
+
+
+class Place(NamedTuple):
+    """An offset in a log, and the commit that ends there. All zero if there is no board."""
+
+    log: int = 0
+    offset: int = 0
+    head: int = 0
+
+
+class Reading(NamedTuple):
+    """A row of `towerdo.read`."""
+
+    now: int
+    live: int = 0
+    settings: bytes | None = None
+    heartbeats: list[bytes] | None = None
+    continues: bool = False
+    data: bytes = b""
+    stop: int = 0
+    head: int = 0
+
+
+class Tail:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self.stored_settings = b""
+        self.settings = Settings()
+        self._heartbeats: list[bytes] | None = None
+        self._server_now, self._asked = 0, (-FRESH_SECONDS, 0.0)
+        self._restart(0)
+
+    def _restart(self, log: int) -> None:
+        self.fold, self.place, self.epoch = Fold(), Place(log), object()
+        self._splitter = Splitter()
+        self.checkpointed = 0
+        """The offset that the latest checkpoint we know of covers."""
+
+    @property
+    def is_fresh(self) -> bool:
+        # By both clocks, since the monotonic one stands still while a laptop sleeps.
+        steady, wall = self._asked
+        return max(time.monotonic() - steady, abs(time.time() - wall)) < FRESH_SECONDS
+
+    def now(self) -> int:
+        return self._server_now + int((time.monotonic() - self._asked[0]) * 1000)
+
+    def heartbeats(self) -> list[Heartbeat]:
+        return list(filter(None, map(read_heartbeat, self._heartbeats or ())))
+
+    def note_time(self, server_now: int) -> None:
+        self._server_now, self._asked = server_now, (time.monotonic(), time.time())
+
+    def parse_settings(self, stored: bytes | None) -> Settings:
+        try:
+            return msgspec.json.decode(stored or b"{}", type=Settings)
+        except ValueError as error:
+            raise InvalidInput(
+                f"the settings of {self._link.address.shown}: {error}; set them to null in "
+                "towerdo.boards"
+            ) from None
+
+    async def catch_up(self, run: Runner, *, heartbeats: bool, turn: bool = False) -> bool:
+        """Fold what is new, and say whether anything was. `turn` takes the write lock first."""
+        before = self.place, self.stored_settings
+        while True:
+            reading: Reading = await run(partial(self._read, heartbeats=heartbeats, turn=turn))
+            self.note_time(reading.now)
+            self._heartbeats = reading.heartbeats
+            if (reading.settings or b"") != self.stored_settings:
+                self.settings = self.parse_settings(reading.settings)
+                self.stored_settings = reading.settings or b""
+            is_long = len(reading.data) >= BATCH_BYTES
+            if not reading.continues:
+                if self.place.log:
+                    self._restart(reading.live)
+                self.place = Place(reading.live)  # creating a board does not replace one
+                if is_long and await self._load_checkpoint(run):
+                    continue
+            await self._feed(reading)
+            if not is_long:
+                if self.place.log == reading.live:
+                    return before != (self.place, self.stored_settings)
+                await self._follow_compaction(run, reading.live)
+
+    async def _read(self, connection: Connection, *, heartbeats: bool, turn: bool) -> Reading:
+        if not self._link.has_schema:
+            return Reading(time.time_ns() // 1_000_000)
+        row = await connection.fetchrow(
+            "SELECT * FROM towerdo.read($1, $2, $3, $4, $5, $6, $7)",
+            *(self._link.address.board, *self.place, BATCH_BYTES, turn, heartbeats),
+        )
+        return Reading(*row or ())
+
+    async def _feed(self, reading: Reading) -> None:
+        def feed() -> None:
+            for start in range(0, len(reading.data), BLOCK_BYTES):
+                self.fold.feed(self._splitter.split(reading.data[start : start + BLOCK_BYTES]))
+            self.place = Place(self.place.log, reading.stop, reading.head)
+
+        if len(reading.data) > INLINE_BYTES:
+            await in_thread(feed)
+        elif reading.data:
+            feed()
+
+    async def _load_checkpoint(self, run: Runner) -> bool:
+        log = self.place.log
+        row = await run(
+            lambda connection: connection.fetchrow(
+                "SELECT stop, head, fold FROM towerdo.checkpoints c WHERE log = $1"
+                " AND head = (towerdo.span(log, stop, 0)).head",
+                log,
+            )
+        )
+        fold = row and await in_thread(partial(checkpoint.load, BytesIO(row["fold"]).read))
+        if fold:
+            self.fold, self.place = fold, Place(log, row["stop"], row["head"])
+            self.checkpointed = self.place.offset
+        return bool(fold)
+
+    async def _follow_compaction(self, run: Runner, live: int) -> None:
+        """Move from the end of an archived log to its successor, keeping the fold if we can."""
+        row = await run(
+            lambda connection: connection.fetchrow(
+                "SELECT new.id, new.events_from, line FROM towerdo.logs old"
+                " JOIN towerdo.logs new ON (new.board, new.number) = (old.board, old.number + 1)"
+                " JOIN towerdo.lines ON log = new.id AND start = 0 WHERE old.id = $1",
+                self.place.log,
+            )
+        )
+        frame = Frame()
+        frame.split([row["line"]] if row else [])
+        header = frame.header
+        if header and header.seal and header.source_bytes == self.place.offset:
+            self.fold.rebase(header, header.seal.skipped)
+            self.place = Place(row["id"], row["events_from"], row["id"])
+            self.epoch, self.checkpointed = object(), 0
+        else:
+            self._restart(0)

@@ -1,0 +1,26 @@
+"""Keeps long work on the fold off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TypeVar
+
+import anyio
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Waits for `work` even if cancelled, so that the caller's lock covers all of it."""
+    # A thread of its own, since a host's pool may be full of callers who are waiting for us.
+    pool = ThreadPoolExecutor(1)
+    future = asyncio.wrap_future(pool.submit(work))
+    pool.shutdown(wait=False)
+    try:
+        return await asyncio.shield(future)
+    finally:
+        with anyio.CancelScope(shield=True):
+            while not future.done():
+                with suppress(asyncio.CancelledError):
+                    await asyncio.wait([future])
