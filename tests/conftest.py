@@ -8,6 +8,9 @@ from benchmarks.server import Server, programs
 from tests.support import Clock
 from towerdo_async import open_board
 
+# Variables that name a board, a coding agent or that agent's configuration.
+INFLUENCES = ("TOWERDO_", "CLAUDE", "CODEX_", "GEMINI_")
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -28,7 +31,7 @@ def home(tmp_path_factory, monkeypatch):
     """No test can reach the real home directory, or a board that the environment names."""
     path = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HOME", str(path))
-    for name in [name for name in os.environ if name.startswith("TOWERDO_")]:
+    for name in [name for name in os.environ if name.startswith(INFLUENCES)]:
         monkeypatch.delenv(name)
     return path
 

@@ -12,7 +12,7 @@ from .core.indexes.mail import Mail, has_read
 from .core.records import Finding, FindingKind, FindingStatus, Message, Severity, Status, Task
 from .core.rules import claims, findings, mail
 from .core.rules import tasks as task_rules
-from .core.rules.patches import TaskFields, TaskInput, strings
+from .core.rules.patches import TaskFields, TaskInput, strings, task_list
 from .core.rules.tasks import Change
 from .core.scene import Scene
 from .core.settings import Settings
@@ -109,7 +109,7 @@ class Board:
         self, tasks: Iterable[TaskInput], *, base_revision: int | None = None
     ) -> Change:
         """Make the board hold exactly `tasks`. `base_revision` is required once it has any."""
-        rows = list(tasks)
+        rows = task_list(tasks)
         return await self._commit(lambda s, by: task_rules.replace(s, by, rows, base_revision))
 
     async def apply(
@@ -120,7 +120,7 @@ class Board:
         base_revision: int | None = None,
     ) -> Change:
         """Add or change `tasks` and remove the keys in `remove`, all or nothing."""
-        rows, keys = list(tasks), strings("remove", remove, limits.SAFE_INTEGER)
+        rows, keys = task_list(tasks), strings("remove", remove, limits.SAFE_INTEGER)
         return await self._commit(lambda s, by: task_rules.apply(s, by, rows, keys, base_revision))
 
     async def add(self, key: str, subject: str, **fields: Unpack[TaskFields]) -> Task:
@@ -152,19 +152,8 @@ class Board:
         the order added. With `resume`, a task that a session now gone had started under this
         label comes before all of them.
         """
-        wanted = strings("labels", labels)
-        while True:
-            taken = await self._commit(
-                lambda s, by: claims.claim_next(s, by, wanted, resume), claims.unclaim
-            )
-            if taken or not wait:
-                return taken[0] if taken else None
-            window = self.engine.store.known_settings.takeover_after / limits.SECOND
-            await self.engine.wait(
-                lambda scene: claims.next_for(scene, self._identity, wanted, resume),
-                recheck=max(min(RECHECK_SECONDS, window / 4), 0.02),
-                quick=True,
-            )
+        taken = await self.take_next(labels, wait=wait, resume=resume)
+        return taken[0] if taken else None
 
     async def release(self, key: str) -> Task:
         """Give a task up, so that anyone may claim it."""
@@ -324,6 +313,23 @@ class Board:
 
     async def ask(self, query: Callable[[Scene, str], T]) -> T:
         return await self.engine.check().read(lambda scene: query(scene, self._identity))
+
+    async def take_next(
+        self, labels: Collection[str], *, wait: bool, resume: bool = False
+    ) -> claims.Claim | None:
+        wanted = strings("labels", labels)
+        while True:
+            taken = await self._commit(
+                lambda s, by: claims.claim_next(s, by, wanted, resume), claims.unclaim
+            )
+            if taken or not wait:
+                return taken
+            window = self.engine.store.known_settings.takeover_after / limits.SECOND
+            await self.engine.wait(
+                lambda scene: claims.next_for(scene, self._identity, wanted, resume),
+                recheck=max(min(RECHECK_SECONDS, window / 4), 0.02),
+                quick=True,
+            )
 
     async def take_mail(
         self, *, everything: bool, wait: bool, limit: int, fit: mail.Fit = len

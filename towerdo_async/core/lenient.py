@@ -31,7 +31,7 @@ def read_object(line: bytes) -> Json | None:
     text = line.decode(errors="replace").strip(WHITESPACE)
     if not text:
         return None
-    if _too_deep(text):
+    if is_too_deep(text):
         raise InvalidInput(f"the line nests more than {limits.LINE_NESTING} deep")
     try:
         # Not msgspec: it refuses lone surrogates and 1e999, which JavaScript reads.
@@ -56,7 +56,7 @@ def _not_json(name: str) -> NoReturn:
 _json = json.JSONDecoder(parse_int=float, parse_constant=_not_json)
 
 
-def _too_deep(text: str) -> bool:
+def is_too_deep(text: str) -> bool:
     if text.count("[") + text.count("{") <= limits.LINE_NESTING:
         return False
     brackets = re.sub(r'"(?:[^"\\]++|\\.)*+"?|[^][{}"]++', "", text)

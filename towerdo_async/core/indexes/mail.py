@@ -5,7 +5,9 @@ otherwise. The default view keeps pending mail for 14 days, and tops that up to 
 the newest settled ones.
 """
 
+import math
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import takewhile
@@ -40,7 +42,7 @@ def has_read(message: Message, identity: str) -> bool:
 
 
 class Mailbox:
-    """One identity's pending mail."""
+    """Some of one identity's mail."""
 
     def __init__(self, identity: str) -> None:
         self.identity = identity
@@ -57,19 +59,33 @@ class Mailbox:
                     yield self.unread_by_task.setdefault(message.task_key, [])
 
 
+# By bucket, then by identity.
+Boxes = dict[str, dict[str, Mailbox]]
+
+
 class Mail:
     def __init__(self, fold: Fold) -> None:
         self._messages = fold.messages.rows
         self._owners = fold.index(Owners)
         self._owners.came_or_went = self._owners_changed = set[str]()
-        self._arrivals = 0
-        self._stamps: dict[str, Stamp] = {}
+        self._arrivals = len(self._messages)
+        self._stamps: dict[str, Stamp] = {
+            message.id: (message.at, arrival, message.id)
+            for arrival, message in enumerate(self._messages.values())
+            if message.task_key is None or not message.is_note
+        }
         self._pending: list[Stamp] = []
         self._pending_ids: set[str] = set()
         self._settled: list[Stamp] = []
-        self._unacked_by: dict[str, set[str]] = {}
-        self._boxes: dict[str, dict[str, Mailbox]] = {}
-        fold.messages.follow(self._move)
+        self._unacked_by = defaultdict[str, set[str]](set)
+        self._boxes: Boxes = {}
+        self._histories: Boxes = {}
+        for stamp in sorted(self._stamps.values()):
+            message = self._messages[stamp[2]]
+            was_read = message.to in message.read_by and message.to != EVERYONE
+            is_pending = not was_read and self._await_acks(message)
+            (self._pending if is_pending else self._settled).append(stamp)
+        fold.messages.listeners.append(self._move)
 
     def is_fully_read(self, message: Message) -> bool:
         if message.to == TOWER:
@@ -87,19 +103,29 @@ class Mail:
 
     def inbox(self, identity: str, now: float) -> "Inbox":
         cutoff, settled = self._window(now)
-        boxes = self._boxes.setdefault(bucket(identity), {})
-        if identity not in boxes:
-            box = boxes[identity] = Mailbox(identity)
-            for stamp in self._pending:
-                for stamps in box.lists_for(self._messages[stamp[2]]):
-                    stamps.append(stamp)
-        return Inbox(boxes[identity], settled, cutoff, self._messages)
+        box = self._box(self._boxes, identity, self._pending)
+        return Inbox(box, settled, cutoff, self._messages)
+
+    def everything(self, identity: str) -> "Inbox":
+        """Every message ever addressed to `identity`, retired or not."""
+        box = self._box(self._histories, identity, merge(self._pending, self._settled))
+        return Inbox(box, [], (-math.inf, -1, ""), self._messages)
 
     def all_for(self, identity: str) -> Iterator[Message]:
-        """Every message ever addressed to `identity`, newest first."""
-        stamps = merge(reversed(self._pending), reversed(self._settled), reverse=True)
-        messages = (self._messages[stamp[2]] for stamp in stamps)
-        return (message for message in messages if is_for(message, identity))
+        return self.everything(identity).newest()
+
+    def _box(self, boxes: Boxes, identity: str, stamps: Iterable[Stamp]) -> Mailbox:
+        """The mailbox of `identity`, filled from `stamps` on first use and kept current after."""
+        name = bucket(identity)
+        neighbours = boxes.setdefault(name, {})
+        if identity not in neighbours:
+            box = neighbours[identity] = Mailbox(identity)
+            for stamp in stamps:
+                message = self._messages[stamp[2]]
+                if message.to.startswith(name) or message.to == EVERYONE:
+                    for entries in box.lists_for(message):
+                        entries.append(stamp)
+        return neighbours[identity]
 
     def _lookup(self, stamps: Iterable[Stamp]) -> list[Message]:
         return [self._messages[stamp[2]] for stamp in stamps]
@@ -129,26 +155,33 @@ class Mail:
         self._arrivals += 1
         stamp = (new.at, self._arrivals if stamp is None else stamp[1], message_id)
         self._stamps[message_id] = stamp
-        if waiting := _yet_to_ack(new):
-            for name in waiting:
-                self._unacked_by.setdefault(bucket(name), set()).add(message_id)
-            if not self.is_fully_read(new):
-                self._pending_ids.add(message_id)
+        self._await_acks(new)
         for stamps in self._lists_for(new):
             insort(stamps, stamp)
 
+    def _await_acks(self, message: Message) -> bool:
+        """Note who has yet to acknowledge `message`, and say whether that makes it pending."""
+        is_pending = False
+        for name in _yet_to_ack(message):
+            self._unacked_by[bucket(name)].add(message.id)
+            is_pending = is_pending or message.to == TOWER or self._owners.reaches(name)
+        if is_pending:
+            self._pending_ids.add(message.id)
+        return is_pending
+
     def _lists_for(self, message: Message) -> list[list[Stamp]]:
-        if message.id not in self._pending_ids:
-            return [self._settled]
-        lists = [self._pending]
-        if self._boxes:
-            for name in set(map(bucket, addressees(message))) & self._boxes.keys():
-                for box in self._boxes[name].values():
+        is_pending = message.id in self._pending_ids
+        lists = [self._pending if is_pending else self._settled]
+        for boxes in (self._histories, self._boxes) if is_pending else (self._histories,):
+            for name in boxes and set(map(bucket, addressees(message))) & boxes.keys():
+                for box in boxes[name].values():
                     lists += box.lists_for(message)
         return lists
 
 
 def _yet_to_ack(message: Message) -> list[str]:
+    if not message.read_by and message.to != EVERYONE:
+        return [message.to]
     done = (*message.read_by, message.sender) if message.to == EVERYONE else message.read_by
     return [name for name in addressees(message) if not _among(name, done)]
 

@@ -1,5 +1,6 @@
 """Who owns a task, in any status."""
 
+from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from ..identity import bucket, same_agent
@@ -16,7 +17,13 @@ class Owners:
         """Buckets whose owners changed, collected once the mail index asks for them."""
         self._first_slot: dict[str, int] = {}
         self._by_bucket: dict[str, set[str]] = {}
-        fold.tasks.follow(self._move)
+        slots = defaultdict[str | None, list[int]](list)
+        for row in fold.tasks.rows.values():
+            slots[row.task.owner].append(row.slot)
+        for owner in filter(None, slots):
+            self.slots[owner] = set(slots[owner])
+            self._toggle(owner)
+        fold.tasks.listeners.append(self._move)
 
     def reaches(self, label: str) -> bool:
         """Whether mail to `label` is delivered to some owner."""

@@ -1,7 +1,7 @@
 """A board's URL, and a form of it that is safe to show. No error here repeats the URL."""
 
 import re
-from urllib.parse import parse_qsl, urlencode
+from urllib.parse import parse_qsl, unquote, urlencode
 
 from ...core.errors import InvalidInput
 
@@ -9,7 +9,7 @@ DEFAULT_BOARD = "default"
 # "towerdo." and a name make a channel, and the server cuts those at 63 bytes.
 _NAME = re.compile(r"[A-Za-z0-9._-]{1,55}")
 _URL = re.compile(
-    r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?#]*)(?::[^@/?#]*)?@)?"
+    r"(?P<scheme>postgres(?:ql)?://)(?:(?P<user>[^:@/?#]*)(?::(?P<password>[^@/?#]*))?@)?"
     r"(?P<place>(?:(?:\[[^]@]*\]|[^][:@/?#,]*)(?::[0-9]{1,5})?,?)*+(?:/[^@?#]*)?)"
     r"(?:\?(?P<query>[^@#]*))?"
 )
@@ -37,7 +37,8 @@ class Address:
             raise InvalidInput(f"the board's URL has an unknown parameter; it may have {known}")
         public = {name: value for name, value in query.items() if name not in _SECRETS}
         user = f"{parts['user']}@" if parts["user"] else ""
-        self.shown = _with_query(parts["scheme"] + user + parts["place"], public)
+        base = parts["scheme"] + user + parts["place"]
+        self.shown = _with_query(base, public)
         self.board = query.pop("board", DEFAULT_BOARD)
         if not _NAME.fullmatch(self.board):
             raise InvalidInput('name a board with 1 to 55 of A-Z, a-z, 0-9, ".", "_" and "-"')
@@ -46,7 +47,10 @@ class Address:
             raise InvalidInput('pooled in the board\'s URL must be "true" or "false"')
         self.pooled = pooled == "true"
         """Behind a transaction pooler, where nothing may outlast a transaction."""
-        self.dsn = _with_query(url[: parts.end("place")], query)
+        # As a parameter, where the driver's parser has no cause to quote it in an error.
+        if parts["password"]:
+            query["password"] = unquote(parts["password"])
+        self.dsn = _with_query(base, query)
 
     def __repr__(self) -> str:
         return self.shown

@@ -1,0 +1,303 @@
+"""What only a database can do to us: lose replies, restart, pool connections, see a password."""
+
+import asyncio
+import logging
+import shutil
+import signal
+import subprocess
+import time
+import traceback
+from uuid import uuid4
+
+import anyio
+import asyncpg
+import pytest
+
+from benchmarks.boards import write_board
+from benchmarks.server import PASSWORD, UNPRIVILEGED, Proxy, Server, free_port
+from tests.support import collect, python, refolded, seed
+from towerdo_async import InvalidInput, StorageError, UnknownOutcome, open_board
+from towerdo_async.store.postgres.address import Address
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+async def sql(url, statement, *arguments):
+    connection = await asyncpg.connect(Address(url).dsn)
+    try:
+        return await connection.fetch(statement, *arguments)
+    finally:
+        await connection.close()
+
+
+@pytest.fixture
+async def empty_database(server):
+    name = f"d{uuid4().hex}"
+    await sql(server.url(), f"CREATE DATABASE {name}")
+    return server.url(database=name)
+
+
+async def test_ten_processes_race_to_create_the_schema(empty_database):
+    script = """
+        import asyncio, sys, towerdo_async.store.postgres.store
+        from towerdo_async import open_board
+        async def main():
+            print("ready", flush=True), input()
+            async with open_board(sys.argv[1]) as board:
+                await board.add(sys.argv[2], "Raced")
+        asyncio.run(main())
+    """
+    racers = [python(script, empty_database, f"k{number}") for number in range(10)]
+    assert all(racer.stdout.readline() for racer in racers)
+    for racer in racers:
+        print(file=racer.stdin, flush=True)
+    for racer in racers:
+        racer.communicate()
+    assert [racer.returncode for racer in racers] == [0] * 10
+    assert (await refolded(empty_database))["revision"] == 10
+
+
+async def test_a_reader_creates_no_schema_and_sees_the_board_once_there_is_one(empty_database):
+    async with open_board(empty_database, read_only=True) as reader, reader.watch() as updates:
+        assert "does not exist yet" in await reader.status()
+        assert not await sql(empty_database, "SELECT FROM pg_namespace WHERE nspname = 'towerdo'")
+        async with open_board(empty_database) as writer:
+            await writer.add("a", "A")
+        assert (await collect(updates, 1))[0] == ["a pending"]
+
+
+async def test_a_newer_schema_is_refused(empty_database):
+    async with open_board(empty_database):
+        await sql(empty_database, "UPDATE towerdo.version SET version = 2")
+    with pytest.raises(StorageError, match="upgrade towerdo-async"):
+        await refolded(empty_database)
+
+
+async def test_named_boards_are_apart(server, database):
+    async with open_board(database) as one, open_board(server.url(uuid4().hex)) as other:
+        await one.add("a", "A")
+        assert not (await other.view()).tasks
+
+
+@pytest.mark.parametrize("contended", [False, True])
+@pytest.mark.parametrize("lost", ["request", "reply"])
+async def test_a_commit_whose_message_is_lost_lands_exactly_once(server, lost, contended):
+    name, state = uuid4().hex, {"armed": False, "sent": False, "cuts": 0}
+
+    def tamper(data, to_server):
+        if state["armed"] and to_server and (b"Once" in data or b"Once".hex().encode() in data):
+            state["sent"] = True
+        if state["sent"] and to_server == (lost == "request"):
+            state.update(armed=False, sent=False, cuts=state["cuts"] + 1)
+            return None
+        return data
+
+    with Proxy(server.port) as proxy:
+        proxy.tamper = tamper
+        async with (
+            open_board(server.url(name, port=proxy.port)) as board,
+            open_board(server.url(name)) as peer,
+        ):
+            await board.add("a", "A")
+            for _ in range(3):
+                if contended:
+                    await peer.note("a", "From a peer")
+                await board.note("a", "Warm")
+            state["armed"] = True
+            note = await board.note("a", "Once")
+            await board.note("a", "Afterwards")
+            notes = (await peer.view()).notes("a")
+    assert state["cuts"] == 1
+    assert [n.id for n in notes if n.body == "Once"] == [note.id]
+
+
+async def test_a_commit_that_cannot_be_checked_has_an_unknown_outcome(server, monkeypatch):
+    monkeypatch.setattr("towerdo_async.store.protocol.BUSY_SECONDS", 0.2)
+    with Proxy(server.port) as proxy:
+        async with open_board(server.url(uuid4().hex, port=proxy.port)) as board:
+            await board.add("a", "A")
+            await board.update("a", subject="Warm")
+            await board.update("a", subject="Warmer")
+            await board.update("a", subject="Warmest")
+            forward, proxy.tamper = (
+                proxy.tamper,
+                lambda data, to_server: data if to_server else None,
+            )
+            with pytest.raises(UnknownOutcome):
+                await board.update("a", subject="In doubt")
+            with pytest.raises(StorageError, match="server is running"):
+                await board.update("a", subject="Never sent")
+            proxy.tamper = forward
+            assert (await board.view()).tasks["a"].subject == "In doubt"
+
+
+@pytest.mark.usefixtures("server")
+async def test_a_crash_of_the_server_loses_no_write_and_the_watch_misses_none():
+    with Server(durable=False) as own:
+        async with open_board(own.url()) as board, open_board(own.url()) as other:
+            await board.add("a", "A")
+            sent, restarting = [], True
+
+            async def write(writer):
+                while restarting:
+                    sent.append((await writer.note("a", "Through it all")).id)
+
+            async with other.watch() as updates:
+                writers = asyncio.gather(write(board), write(board), write(other))
+                for step in (own.crash, own.start) * 2:
+                    await anyio.sleep(0.1)
+                    await anyio.to_thread.run_sync(step)
+                restarting = False
+                await writers
+                seen, last = await collect(updates, len(sent))
+        assert sorted(seen) == sorted(sent)
+        assert [note.id for note in last.view.notes("a")] == seen
+
+
+@pytest.mark.parametrize("frozen", ["between statements", "within a statement"])
+async def test_a_client_frozen_with_the_turn_is_cut_off(database, frozen):
+    script = """
+        import asyncio, asyncpg, os, signal, sys
+        async def main():
+            connection = await asyncpg.connect(sys.argv[1])
+            await connection.execute(f"BEGIN; SELECT towerdo.take_turn('{sys.argv[2]}')")
+            if sys.argv[3] == "within a statement":  # a reply too large for the socket's buffer
+                asyncio.ensure_future(connection.execute("SELECT repeat('x', 50000000)"))
+                await asyncio.sleep(0)
+            print("frozen", flush=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        asyncio.run(main())
+    """
+    async with open_board(database) as board:
+        await board.add("a", "A")
+        with python(script, Address(database).dsn, Address(database).board, frozen) as client:
+            try:
+                assert client.stdout.readline() == "frozen\n"
+                await board.add("b", "Not held up for ever")
+            finally:
+                client.send_signal(signal.SIGKILL)
+    assert (await refolded(database))["revision"] == 2
+
+
+async def test_times_are_the_servers_whatever_the_hosts_clock_says(database, monkeypatch):
+    before = time.time()
+    monkeypatch.setattr(time, "time", lambda: before + 9e5)
+    monkeypatch.setattr(time, "time_ns", lambda: int((before + 9e5) * 1e9))
+    async with open_board(database, identity="skewed") as board:
+        task = await board.add("a", "A")
+    assert abs(task.updated_at / 1000 - before) < 600
+
+
+async def test_a_server_with_lax_defaults_still_gives_ordered_writes(server, empty_database):
+    name = empty_database.partition("?")[0].rpartition("/")[2]
+    await sql(server.url(), f"ALTER DATABASE {name} SET default_transaction_isolation=serializable")
+    async with open_board(empty_database) as one, open_board(empty_database) as other:
+        await asyncio.gather(*(b.add(f"{id(b)}-{n}", "A") for b in (one, other) for n in range(9)))
+    assert (await refolded(empty_database))["revision"] == 18
+
+
+async def test_a_restored_backup_is_noticed(database):
+    async with open_board(database) as board, open_board(database) as peer:
+        await board.add("a", "A")
+        await board.add("b", "Rolled back by the restore")
+        await sql(
+            database,
+            "DELETE FROM towerdo.lines WHERE start > 0"
+            " AND log = (SELECT log FROM towerdo.boards WHERE name = $1)",
+            Address(database).board,
+        )
+        await peer.add("c", "Written after the restore, and longer than the lost one was")
+        assert list((await board.view()).tasks) == ["a", "c"]
+
+
+async def test_an_edited_line_discards_the_checkpoint(database, tmp_path):
+    write_board(tmp_path / "seed", "team", 3_000)
+    await seed(database, (tmp_path / "seed").read_bytes())
+    async with open_board(database) as board:
+        await board.view()
+    mine = "log = (SELECT log FROM towerdo.boards WHERE name = $1)", Address(database).board
+    assert await sql(database, f"SELECT FROM towerdo.checkpoints WHERE {mine[0]}", mine[1])
+    edit = "UPDATE towerdo.lines SET line = set_byte(line, 0, 33) WHERE start = 0 AND "
+    await sql(database, edit + mine[0], mine[1])
+    assert (await refolded(database))["skipped"] == 1
+
+
+@pytest.fixture
+def pooler(server):
+    program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+    if not program:
+        pytest.skip("PgBouncer is not installed, so a transaction pooler is not tested")
+    port, folder = free_port(), server.folder
+    (folder / "users").write_text(f'"team" "{PASSWORD}"')
+    (folder / "pooler.ini").write_text(
+        f"[databases]\npostgres = host=127.0.0.1 port={server.port}\n[pgbouncer]\n"
+        f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_file = users\n"
+        "auth_type = scram-sha-256\npool_mode = transaction\ndefault_pool_size = 3\n"
+        "log_connections = 0\nlog_disconnections = 0\n"
+    )
+    options = {"cwd": folder, "stderr": subprocess.PIPE, "text": True, **UNPRIVILEGED}
+    with subprocess.Popen([program, "pooler.ini"], **options) as process:
+        assert any("process up" in line for line in process.stderr)
+        yield server.url(uuid4().hex, port=port)
+        process.kill()
+
+
+async def test_everything_works_behind_a_transaction_pooler(pooler):
+    with pytest.raises(StorageError, match="pooled=true"):
+        await refolded(pooler)
+    url = pooler + "&pooled=true"
+
+    async def work(name):
+        async with open_board(url, identity=name) as board:
+            for number in range(5):
+                await board.add(f"{name}-{number}", "Pooled")
+
+    async with open_board(url, identity="tower") as tower, tower.watch() as updates:
+        await asyncio.gather(*(work(f"w{number}") for number in range(6)))
+        await tower.compact()
+        await tower.add("last", "After compaction")
+        events, _ = await collect(updates, 31)
+    assert len(set(events)) == len(events) == 31
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://team:hunter2hunter3@127.0.0.1:{port}/postgres",
+        "postgresql://team@127.0.0.1:{port}/postgres?password=hunter2hunter3",
+        "postgresql://team@127.0.0.1:{port}/postgres?password=hunter2&hunter3",
+        "postgresql://team:hunter2@hunter3@127.0.0.1:{port}/postgres",
+        "postgresql://team:hunter2/hunter3@127.0.0.1:{port}/postgres",
+        "postgresql://team:1234?hunter3@127.0.0.1:{port}/postgres",
+        "postgresql://team:hunter2#hunter3@127.0.0.1:{port}/postgres",
+        "postgresql://team:hunter2[hunter3]@127.0.0.1:{port}/postgres",
+        "postgresql://team:hunter2@127.0.0.1:{port}/postgres?board=no/good",
+        "postgresql://team:hunter2@127.0.0.1:{port}/postgres?sslmode=sometimes",
+        "postgresql://team:hunter2",
+        "postgresql+asyncpg://team:hunter2@127.0.0.1:{port}/postgres",
+        "postgresql:/team:hunter2@127.0.0.1:{port}/postgres",
+        "host=127.0.0.1 password=hunter2",
+    ],
+)
+async def test_no_error_or_log_shows_a_password(server, url, caplog):
+    caplog.set_level(logging.DEBUG)
+    location = url.format(port=server.port)
+    with pytest.raises((StorageError, InvalidInput)) as refusal:
+        await refolded(location)
+    assert "hunter" not in "".join(traceback.format_exception(refusal.value)) + caplog.text
+
+
+async def test_an_open_board_shows_no_password(database):
+    async with open_board(database, identity="tower") as board:
+        await board.add("a", "A")
+        shown = [repr(board), board.location, await board.status(), repr(await board.compact())]
+    assert "team@127.0.0.1" in shown[0]
+    assert PASSWORD not in "".join(shown)
+
+
+def test_trio_is_told_that_it_needs_asyncio(database):
+    with pytest.raises(StorageError, match="needs asyncio"):
+        anyio.run(refolded, database, backend="trio")
