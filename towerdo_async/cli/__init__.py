@@ -5,11 +5,15 @@ import io
 import os
 import sys
 
-from .app import app
-from .errors import Failure
+# Start-up makes many objects and no garbage, so at Python's default it is searched in vain.
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    from .app import app
+    from .errors import Failure
+
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # not every locale can spell a board
     try:

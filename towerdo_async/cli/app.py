@@ -65,7 +65,8 @@ MODULES = {name: module for section in SECTIONS.values() for name, module in sec
 
 class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        with as_failures():
+        # A coding agent takes status 2 from its hook as an order to block the user's prompt.
+        with as_failures(usage_status=1 if "hook" in args else 2):
             return super().parse_args(ctx, _shared_options_last(args))
 
     def invoke(self, ctx: click.Context) -> Any:

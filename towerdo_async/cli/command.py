@@ -50,6 +50,7 @@ async def opened(
     # A session counts its own label as live, and merely looking must not vouch for an owner.
     session = new_id("reader") if read_only else identity
     async with open_board(location, identity=session, read_only=read_only) as board:
+        board.engine.saves_checkpoint = True
         yield board.acting_as(identity)
 
 
@@ -93,6 +94,7 @@ def reporting(
                 echo(f"There is no board at {board.location} yet.", err=True)
                 return result
 
+        @prints(body.__annotations__["return"])
         @wraps(body)
         def callback(as_json: bool, **parameters: Any) -> None:
             result = run(work(**parameters))
@@ -101,6 +103,16 @@ def reporting(
                 sys.exit(1)
 
         return json_option(board_options(callback))
+
+    return decorate
+
+
+def prints(shape: object) -> Callable[[Callback], Callback]:
+    """Names the type that a command's `--json` prints, for docs/cli.md."""
+
+    def decorate(callback: Callback) -> Callback:
+        vars(callback)["json_shape"] = shape
+        return callback
 
     return decorate
 

@@ -28,14 +28,14 @@ class Failure(click.ClickException):
 
 
 @contextmanager
-def as_failures() -> Iterator[None]:
+def as_failures(usage_status: int = 2) -> Iterator[None]:
     try:
         yield
     except (Failure, click.exceptions.NoArgsIsHelpError):
         raise
     except click.UsageError as error:
         more = [f"See `{error.ctx.command_path} --help`."] if error.ctx else []
-        raise Failure([" ".join(error.format_message().split()), *more], error.exit_code) from None
+        raise Failure([" ".join(error.format_message().split()), *more], usage_status) from None
     except click.ClickException as error:
         raise Failure(error.format_message().split("\n"), error.exit_code) from None
     except BoardError as error:

@@ -19,6 +19,7 @@ import msgspec
 
 from ..core import limits
 from ..core.records import Status
+from ..core.text import _ACTIVE as ACTIVE
 from ..core.text import inert, quote
 
 # Names that Textual knows too, so that `top` shares them.
@@ -69,10 +70,15 @@ def hint(text: str) -> None:
 
 def print_json(value: object) -> None:
     """Print anything that msgspec can encode: indented on a terminal, one line when piped."""
-    data = msgspec.json.encode(value)
-    text = (msgspec.json.format(data) if is_terminal(sys.stdout) else data).decode()
+    click.echo(json_text(value, indented=is_terminal(sys.stdout)).encode())
+
+
+def json_text(value: object, *, indented: bool = False) -> str:
+    text = msgspec.json.encode(value).decode()
     # JSON may hold C1 controls and direction marks unescaped, and a terminal obeys them.
-    click.echo(re.sub(r"[^\n -~]", _json_escaped, text).encode())
+    if not text.isprintable():
+        text = re.sub(ACTIVE, lambda match: f"\\u{ord(match[0]):04x}", text)
+    return msgspec.json.format(text) if indented else text
 
 
 def table(headings: Sequence[str], rows: Iterable[Line]) -> None:
@@ -181,10 +187,6 @@ def _painted(part: Part) -> str:
     if style in ("bold", "dim"):
         return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
     return click.style(text, fg=style) if style else text
-
-
-def _json_escaped(match: re.Match[str]) -> str:
-    return match[0] if inert(match[0]) == match[0] else f"\\u{ord(match[0]):04x}"
 
 
 def _spaced(row: list[Styled], widths: list[int]) -> Iterator[Part]:

@@ -164,11 +164,11 @@ def finding_page(finding: ListedFinding, now: float) -> list[Line]:
     ]
 
 
-def labelled(facts: Mapping[str, str | None]) -> list[Line]:
+def labelled(facts: Mapping[str, str | None], suffix: str = ":") -> list[Line]:
     """A line for each fact that has a value."""
     known = {name: value for name, value in facts.items() if value}
     width = max(map(len, known), default=0) + 2
-    return [[Styled(f"{name}:".ljust(width), "dim"), value] for name, value in known.items()]
+    return [[Styled(f"{name}{suffix}".ljust(width), "dim"), value] for name, value in known.items()]
 
 
 def spaced(pages: Iterable[list[Line]]) -> list[Line]:

@@ -71,17 +71,18 @@ class Survey:
             stale=scene.is_stale(row),
         )
 
-    def detail(self, key: str) -> TaskDetail:
+    def detail(self, key: str, most_notes: int = limits.SAFE_INTEGER) -> TaskDetail:
         scene, row = self._scene, self._scene.row(key)
         key, record = row.task.key, (scene.fold.notes.rows, scene.fold.messages.rows)
         results = {name: notes.result(name, scene.rows, *record) for name in row.task.depends_on}
+        latest, _ = notes.latest(key, *record, most_notes)
         return widen(
             self.listed(row),
             TaskDetail,
             needed_by=sorted(k for k, r in scene.work.open.items() if key in r.task.depends_on),
             result=notes.result(key, scene.rows, *record),
             dependency_results={name: text for name, text in results.items() if text is not None},
-            notes=[widen(note, MessageJson) for note in notes.visible(key, *record)],
+            notes=[widen(note, MessageJson) for note in reversed(latest)],
         )
 
     def people(self, *, everyone: bool = False) -> list[Person]:

@@ -1,0 +1,96 @@
+"""What the screen shows at one moment. It is taken off the event loop, and never changes."""
+
+from collections import Counter
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from ...core.events import Event
+from ...core.identity import TOWER
+from ...core.indexes.mail import Mail
+from ...core.records import STATUSES, Status
+from ...core.scene import Scene
+from ...views.completed import Completed
+from ...views.conflicts import Conflict, Conflicts
+from ...views.rows import event_summary
+from ...views.words import plural
+from ..shapes import ListedFinding, ListedMessage, ListedTask, Person, widen
+from ..survey import Search, Survey
+
+# History has no bound, so its panes hold only the latest rows that pass the filter.
+HISTORY_ROWS = 200
+
+Item = ListedTask | Person | ListedMessage | ListedFinding | Conflict | Event
+
+
+class Listing(NamedTuple):
+    items: list[Item]
+    total: int
+    """How many there are with no filter and no bound."""
+
+
+class Snapshot(NamedTuple):
+    now: float
+    revision: int
+    counts: Counter[Status]
+    open_tasks: dict[str, ListedTask]
+    panes: dict[str, Listing]
+    warnings: list[str]
+
+
+def take(scene: Scene, caller: str, search: Search) -> Snapshot:
+    survey = Survey(scene)
+    tasks = list(map(survey.listed, survey.open_rows()))
+    counts = Counter(task.shown_status for task in tasks)
+    counts["completed"] = len(scene.rows) - len(tasks)
+    panes: dict[str, Listing] = {status: Listing([], counts[status]) for status in STATUSES}
+    for task in filter(search.finds_task, tasks):
+        panes[task.shown_status].items.append(task)
+    completed = (scene.rows[key] for _, _, key in reversed(scene.fold.index(Completed).entries))
+    found = (row for row in completed if search.finds_task(row.task))
+    panes["completed"].items.extend(map(survey.listed, islice(found, HISTORY_ROWS)))
+
+    people, findings = survey.people(), survey.findings()
+    panes["who"] = Listing(
+        [p for p in people if search.finds(p.identity, *p.owner_of)], len(people)
+    )
+    panes["findings"] = Listing([f for f in findings if search.finds_finding(f)], len(findings))
+    panes["mail"] = _mail(scene, search)
+    panes["conflicts"] = _conflicts(scene, search)
+    events = [e for e in reversed(scene.fold.recent) if search.finds(e.by, event_summary(e))]
+    panes["activity"] = Listing([*events], len(scene.fold.recent))
+    by_key, warnings = {task.key: task for task in tasks}, _warnings(scene, caller)
+    return Snapshot(scene.now, scene.fold.revision, counts, by_key, panes, warnings)
+
+
+def _mail(scene: Scene, search: Search) -> Listing:
+    """Everyone's mail. Here `new` means that an addressee has yet to read it."""
+    mail = scene.fold.index(Mail)
+    retained = mail.retained(scene.now)
+    found = (
+        widen(message, ListedMessage, new=not (message.read_by and mail.is_fully_read(message)))
+        for message in reversed(retained)
+        if search.finds(message.sender, message.to, message.subject, message.body, message.task_key)
+    )
+    return Listing(list(islice(found, HISTORY_ROWS)), len(retained))
+
+
+def _conflicts(scene: Scene, search: Search) -> Listing:
+    conflicts = Conflicts(scene)
+    matching = {key for key, row in scene.work.open.items() if search.finds_task(row.task)}
+    # Those of the matching tasks come first, so the search can stop at the first that is not.
+    found = takewhile(
+        lambda conflict: conflict.task_key in matching or conflict.peer_key in matching,
+        conflicts.first_those_of(matching),
+    )
+    shown = sorted(islice(found, HISTORY_ROWS), key=lambda conflict: conflict.kind != "collision")
+    return Listing([*shown], len(conflicts))
+
+
+def _warnings(scene: Scene, caller: str) -> list[str]:
+    warnings = ["no board here yet"] if scene.log().size is None else []
+    if scene.fold.skipped:
+        warnings.append(f"{plural(scene.fold.skipped, 'unreadable line')}: see towerdo doctor")
+    for reader in dict.fromkeys([TOWER, caller]):
+        if unread := scene.fold.index(Mail).inbox(reader, scene.now).unread:
+            warnings.append(f"{unread:,} unread for {reader}")
+    return warnings
