@@ -4,7 +4,7 @@ A note's subject says what it is. Two subjects are bookkeeping, because a compac
 shows whether a note came before or after its task was reopened or removed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from itertools import islice, takewhile
 
 from .events import MessageEvent
@@ -20,9 +20,18 @@ Threads = Mapping[str, Thread]
 Messages = Mapping[str, Message]
 
 
-def event(key: str, subject: str, body: str, by: str, now: float) -> MessageEvent:
+def unused_id(prefix: str, taken: Container[str]) -> str:
+    """An id has 44 bits, so a large board would repeat one, and the new row replace the old."""
+    while (name := new_id(prefix)) in taken:
+        pass
+    return name
+
+
+def event(
+    key: str, subject: str, body: str, by: str, now: float, taken: Container[str] = ()
+) -> MessageEvent:
     message = Message(
-        id=new_id("m"),
+        id=unused_id("m", taken),
         to=NOTE_PREFIX + key,
         sender=by,
         subject=subject,

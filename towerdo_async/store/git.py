@@ -2,17 +2,20 @@
 
 import os
 import subprocess
+import threading
 from hashlib import file_digest
 from pathlib import Path
 
 MAX_HASHED_PATHS = 2_000
 # A longer move of HEAD is a pull or a checkout, not this session's work.
 MAX_OWN_COMMITS = 20
+GIT_SECONDS = 10
 
 
 class Worktree:
     def __init__(self, root: Path) -> None:
         self._root = root
+        self._mutex = threading.Lock()
         self._baseline: dict[str, bytes | None] | None = None
         self._dirty: set[str] = set()
         self._head: str | None = None
@@ -20,6 +23,10 @@ class Worktree:
 
     def count(self) -> tuple[int, int] | None:
         """The session's and the dirty file counts, or None outside a work tree. Blocks."""
+        with self._mutex:
+            return self._look()
+
+    def _look(self) -> tuple[int, int] | None:
         status = self._git("--no-optional-locks", "status", "--porcelain", "-z", "-uall")
         if status is None:
             return None
@@ -42,14 +49,12 @@ class Worktree:
         if old and self._git("merge-base", "--is-ancestor", old, head) is None:
             return set()
         span = f"{old}..{head}" if old else head
-        commits = (
-            self._git("rev-list", "--parents", f"-{MAX_OWN_COMMITS + 1}", span) or ""
-        ).splitlines()
+        listed = self._git("rev-list", "--parents", f"-{MAX_OWN_COMMITS + 1}", span) or ""
+        commits = listed.splitlines()
         if len(commits) > MAX_OWN_COMMITS or any(len(line.split()) > 2 for line in commits):
             return set()
-        return set((self._git("log", "--format=", "--name-only", "-z", span) or "").split("\0")) - {
-            ""
-        }
+        names = self._git("log", "--no-show-signature", "--format=", "--name-only", "-z", span)
+        return set(filter(None, (names or "").split("\0")))
 
     def _hash(self, paths: set[str]) -> dict[str, bytes | None] | None:
         if len(paths) > MAX_HASHED_PATHS:
@@ -67,9 +72,13 @@ class Worktree:
     def _git(self, *arguments: str) -> str | None:
         try:
             done = subprocess.run(
-                ["git", *arguments], cwd=self._root, stdin=subprocess.DEVNULL, capture_output=True
+                ["git", *arguments],
+                cwd=self._root,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=GIT_SECONDS,
             )
-        except OSError:
+        except (OSError, subprocess.TimeoutExpired):
             return None
         return None if done.returncode else os.fsdecode(done.stdout)
 

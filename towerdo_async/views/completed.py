@@ -1,17 +1,19 @@
-"""Indexes over completed tasks: in fold order, and by the files on their receipts."""
+"""Indexes over finished work: completed tasks, their receipts, and closed findings."""
 
 from bisect import bisect_left, insort
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 
 from ..core.fold import Fold
 from ..core.indexes.groups import remove_sorted
-from ..core.records import TaskRow
+from ..core.records import FindingRow, TaskRow
 from .globs import matches, slashed, stem
 
 # Sorts in fold order, and ends with the key.
 Entry = tuple[float, int, str]
 Scope = tuple[str, ...]
 
+# How much unsorted or untried work may pile up between two queries.
 _BACKLOG = 1_000
 
 
@@ -32,6 +34,40 @@ class Completed:
             insort(self.entries, entry(new))
 
 
+class CompletedByOwner:
+    def __init__(self, fold: Fold) -> None:
+        self.entries = defaultdict[str | None, list[Entry]](list)
+        for completed in fold.index(Completed).entries:
+            self.entries[fold.tasks.rows[completed[2]].task.owner].append(completed)
+        fold.tasks.listeners.append(self._move)
+
+    def _move(self, _key: str, old: TaskRow | None, new: TaskRow | None) -> None:
+        if old and old.task.status == "completed":
+            remove_sorted(self.entries[old.task.owner], entry(old))
+            if not self.entries[old.task.owner]:
+                del self.entries[old.task.owner]
+        if new and new.task.status == "completed":
+            insort(self.entries[new.task.owner], entry(new))
+
+
+class ClosedFindings:
+    def __init__(self, fold: Fold) -> None:
+        self._slots: dict[str, int] = {}
+        self._entries: list[Entry] = []
+        fold.findings.follow(self._move)
+
+    def newest_first(self) -> Iterator[str]:
+        """Their ids, with ties in the order filed."""
+        return (finding_id for _, _, finding_id in reversed(self._entries))
+
+    def _move(self, finding_id: str, old: FindingRow | None, new: FindingRow | None) -> None:
+        slot = self._slots.setdefault(finding_id, len(self._slots))
+        if old and old.finding.is_closed:
+            remove_sorted(self._entries, (old.finding.at, -slot, finding_id))
+        if new and new.finding.is_closed:
+            insort(self._entries, (new.finding.at, -slot, finding_id))
+
+
 def first_match(scope: Scope, files: Collection[str]) -> str | None:
     return next((path for path in files if any(matches(glob, path) for glob in scope)), None)
 
@@ -41,14 +77,15 @@ class Receipts:
 
     def __init__(self, fold: Fold) -> None:
         self._rows = fold.tasks.rows
-        self._keys_by_path: dict[str, list[str]] = {}
+        self._keys_by_path = keys_by_path = defaultdict[str, list[str]](list)
+        for key, row in self._rows.items():
+            for path in _paths_of(row):
+                keys_by_path[path].append(key)
+        # Every path is in one of the two, and either may hold paths that have gone since.
         self._paths: list[str] = []
-        self._unsorted: list[str] = []
+        self._unsorted = list(keys_by_path)
         self._overlaps: dict[Scope, list[Entry]] = {}
         self._untried: list[tuple[TaskRow, bool]] = []
-        for key, row in self._rows.items():
-            if row.task.changed_files:
-                self._file(key, row.task.changed_files)
         fold.tasks.listeners.append(self._move)
 
     def overlaps(self, scopes: Collection[Scope]) -> dict[Scope, list[Entry]]:
@@ -75,25 +112,25 @@ class Receipts:
         near = near + [path for path in self._unsorted if path.startswith(start)]
         return (path for path in near if path in self._keys_by_path and matches(glob, path))
 
-    def _file(self, key: str, files: tuple[str, ...]) -> None:
-        for path in map(slashed, files):
-            if path in self._keys_by_path:
-                self._keys_by_path[path].append(key)
-            else:
-                self._keys_by_path[path] = [key]
-                self._unsorted.append(path)
-
     def _move(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
         if old and old.task.changed_files:
             self._untried.append((old, False))
-            for path in map(slashed, old.task.changed_files):
+            for path in _paths_of(old):
                 self._keys_by_path[path].remove(key)
                 if not self._keys_by_path[path]:
                     del self._keys_by_path[path]
         if new and new.task.changed_files:
             self._untried.append((new, True))
-            self._file(key, new.task.changed_files)
+            for path in _paths_of(new):
+                if path not in self._keys_by_path:
+                    self._unsorted.append(path)
+                self._keys_by_path[path].append(key)
         if len(self._untried) > _BACKLOG:
             self._overlaps, self._untried = {}, []
-            if len(self._unsorted) > 2 * len(self._keys_by_path):
-                self._paths, self._unsorted = [], list(self._keys_by_path)
+        if len(self._unsorted) > 2 * len(self._keys_by_path) + _BACKLOG:
+            self._paths, self._unsorted = [], list(self._keys_by_path)
+
+
+def _paths_of(row: TaskRow) -> Iterable[str]:
+    files = row.task.changed_files
+    return map(slashed, files) if "\\" in "".join(files) else files

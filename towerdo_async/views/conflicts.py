@@ -1,6 +1,8 @@
 """Scope conflicts. They are advice, never a gate: scopes and receipts are self-reported."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
+from functools import cache
 from typing import Literal
 
 from ..core.records import Record, Task, fold_order
@@ -50,11 +52,16 @@ class Conflicts:
                 for _, _, peer in self._overlaps[task.scope]:
                     path = first_match(task.scope, self._rows[peer].task.changed_files)
                     yield Conflict(task.key, "overlap", peer, path)
+
+        @cache  # by scope, or a thousand tasks that share one would try every pair
+        def wanted(scope: Scope, is_ours: bool) -> list[int]:
+            near = self._colliding[scope]
+            return [p for p in near if (is_ours or self._started[p].key in keys) == involved]
+
         for position, task in enumerate(self._started):
-            for later in self._colliding[task.scope]:
-                peer = self._started[later].key
-                if later > position and (task.key in keys or peer in keys) == involved:
-                    yield Conflict(task.key, "collision", peer)
+            peers = wanted(task.scope, task.key in keys)
+            for later in peers[bisect_right(peers, position) :]:
+                yield Conflict(task.key, "collision", self._started[later].key)
 
 
 def _colliding(tasks: list[Task]) -> dict[Scope, list[int]]:

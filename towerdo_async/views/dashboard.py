@@ -1,7 +1,7 @@
 """The dashboard: the whole board in a bounded text, with the caller's own work first."""
 
 from collections import Counter
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, get_args
 
 from ..core import limits
@@ -10,14 +10,15 @@ from ..core.finding_state import by_pressure, state_of
 from ..core.identity import same_agent
 from ..core.indexes.findings import Backlog
 from ..core.indexes.mail import Mail
-from ..core.records import STATUSES, Status, Task
+from ..core.records import STATUSES, Finding, Status, Task
 from ..core.scene import Scene
-from ..core.text import duration, one_of, quote
+from ..core.text import bounded, duration, one_of, quote
 from . import rows
+from .completed import ClosedFindings
 from .conflicts import Conflict, Conflicts
 from .digest import INCOMPLETE
 from .layers import by_recency, classify, shown_status
-from .layout import MAX_LINES, Section, collapsed, fitted
+from .layout import Section, collapsed, fitted, leading
 from .presence import at_work
 from .selection import select
 from .words import age, brief, plural, quoted, word, wrapped
@@ -33,7 +34,9 @@ LARGE_LOG_LINES = 10_000
 LARGE_LOG_BYTES = 1 << 20
 
 # What goes last when there is too little room, to what goes first.
-HEAD, MINE, NEEDS, FINDINGS, MESSAGES, OTHERS, PRESENCE, CONFLICTS, COMPLETED, ACTIVITY = range(10)
+HEAD, MINE, NEEDS, OTHERS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, COMPLETED, ACTIVITY = range(10)
+# In a glance, whatever awaits the caller and who is around matter more than unrelated rows.
+GLANCE = HEAD, MINE, NEEDS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, OTHERS, COMPLETED, ACTIVITY
 
 
 class Dashboard:
@@ -51,10 +54,12 @@ class Dashboard:
             one_of("status", status, STATUSES)
         if limit is not None and (type(limit) is not int or limit < 1):
             raise InvalidInput(f"limit is {quote(limit)}; use a whole number from 1 up")
+        if owner is not None:
+            owner = bounded("owner", owner, limits.LABEL_CHARS) or None
         self._scene, self._caller, self._mode = scene, caller, mode
         self._inbox = scene.fold.index(Mail).inbox(caller, scene.now)
         self._layers = classify(scene, caller, self._inbox)
-        self._shown = select(scene, owner, status, limit)
+        self._shown = select(scene, self._layers, owner, status, limit)
 
     def render(self, *, glance: bool = False, incomplete: bool = False) -> str:
         sections = [
@@ -62,18 +67,15 @@ class Dashboard:
             self._presence(),
             *self._open_work(),
             self._completed(),
+            self._hidden(),
             self._conflicts(),
             self._messages(),
             self._findings(),
             self._activity(),
         ]
         if glance:
-            # In a glance, who is around and what collides matter more than unrelated rows.
-            ranks = {OTHERS: CONFLICTS, PRESENCE: OTHERS, CONFLICTS: PRESENCE}
-            ranked = [
-                section._replace(rank=ranks.get(section.rank, section.rank)) for section in sections
-            ]
-            return collapsed(ranked, essential=MESSAGES)
+            ranked = [section._replace(rank=GLANCE.index(section.rank)) for section in sections]
+            return collapsed(ranked, essential=GLANCE.index(MESSAGES))
         return fitted(self._scene, sections)
 
     def _head(self) -> list[str]:
@@ -156,26 +158,25 @@ class Dashboard:
         ]
 
     def _tasks(self, heading: str, tasks: list[Task], rank: int, *, full: bool) -> Section:
-        if full:
-            reasons = self._layers.reasons
-            lines = [
-                "  " + rows.task_row(self._scene, t, reasons.get(t.key)) for t in tasks[:MAX_LINES]
-            ]
-        else:
-            lines = wrapped(f"{t.key} {t.status}{rows.owner_tag(t.owner)}" for t in tasks)
-        unrendered = len(tasks) - len(lines) if full else 0
-        return Section([heading, *lines] if tasks else [], rank, unrendered)
+        if not tasks:
+            return Section([], rank)
+        if not full:
+            ledger = wrapped(f"{t.key} {t.status}{rows.owner_tag(t.owner)}" for t in tasks)
+            return Section([heading, *ledger], rank)
+        reasons = self._layers.reasons
+        lines = ("  " + rows.task_row(self._scene, t, reasons.get(t.key)) for t in tasks)
+        return leading(heading, lines, len(tasks), rank)
 
     def _completed(self) -> Section:
-        tasks, hidden = self._shown.completed, self._shown.hidden
-        lines = [f"Completed ({len(tasks):,}):"] if tasks else []
-        lines += wrapped(task.key for task in by_recency(tasks))
-        if hidden:
-            lines.append(
-                f"{plural(hidden, 'more task row')} hidden; "
-                "raise limit, or narrow with owner or status."
-            )
-        return Section(lines, COMPLETED)
+        tasks = self._shown.completed
+        ledger = wrapped(task.key for task in by_recency(tasks))
+        return Section([f"Completed ({len(tasks):,}):", *ledger] if tasks else [], COMPLETED)
+
+    def _hidden(self) -> Section:
+        hidden = self._shown.hidden
+        remedy = "raise limit, or narrow with owner or status"
+        line = f"{plural(hidden, 'more task row')} hidden; {remedy}."
+        return Section([line] if hidden else [], COMPLETED)
 
     def _conflicts(self) -> Section:
         conflicts = Conflicts(self._scene)
@@ -183,8 +184,8 @@ class Dashboard:
             return Section([], CONFLICTS)
         heading = f"Scope conflicts ({count:,}; advisory, so message the owner or re-scope):"
         if self._mode == "all":
-            lines = list(map(self._conflict, islice(conflicts, MAX_LINES)))
-            return Section([heading, *lines], CONFLICTS, count - len(lines))
+            # Every overlap is mostly history, and must not crowd out the completed keys.
+            return leading(heading, map(self._conflict, conflicts), count, ACTIVITY)
         close = {task.key for task in self._layers.mine + self._layers.needs}
         lines = list(map(self._conflict, islice(conflicts.first_those_of(close), CONFLICT_ROWS)))
         if count > len(lines):
@@ -206,25 +207,26 @@ class Dashboard:
 
     def _findings(self) -> Section:
         scene, backlog = self._scene, self._scene.fold.index(Backlog)
-        pending = backlog.open()
+        pending = by_pressure(scene, backlog.open())
         states = Counter(state_of(scene, finding) for finding in pending)
         closed, retired = backlog.closed_and_retired(scene.now)
         heading = (
             f"Findings ({states['actionable']} actionable, {states['claimed']} claimed, "
             f"{states['snoozed']} snoozed, {closed:,} closed, {retired:,} retired):"
         )
-        everything = self._mode == "all"
-        if everything:
-            listed = [row.finding for row in scene.fold.findings.rows.values()]
-        else:
-            listed = [finding for finding in pending if state_of(scene, finding) != "snoozed"]
-        first = by_pressure(scene, listed)[: MAX_LINES if everything else LIST_ROWS]
-        lines = ["  " + rows.finding_row(scene, finding) for finding in first]
-        left = len(listed) - len(first)
-        if left and not everything:
-            lines.append(f"  and {left:,} more; view=all lists them")
-        # A list of every finding is mostly history.
-        return Section([heading, *lines], *((COMPLETED, left) if everything else (FINDINGS, 0)))
+        if self._mode == "all":
+            return self._every_finding(heading, pending)
+        listed = [finding for finding in pending if state_of(scene, finding) != "snoozed"]
+        lines = ["  " + rows.finding_row(scene, finding) for finding in listed[:LIST_ROWS]]
+        if len(listed) > LIST_ROWS:
+            lines.append(f"  and {len(listed) - LIST_ROWS:,} more; view=all lists them")
+        return Section([heading, *lines], FINDINGS)
+
+    def _every_finding(self, heading: str, pending: list[Finding]) -> Section:
+        fold = self._scene.fold
+        closed = (fold.findings.rows[i].finding for i in fold.index(ClosedFindings).newest_first())
+        lines = ("  " + rows.finding_row(self._scene, f) for f in chain(pending, closed))
+        return leading(heading, lines, len(fold.findings.rows), COMPLETED)  # mostly history
 
     def _activity(self) -> Section:
         entries = (event for event in reversed(self._scene.fold.recent) if event.by is not None)

@@ -1,5 +1,6 @@
 """The digest: a checkpoint for a transcript, in which no field grows with the board's history."""
 
+import sys
 from collections import Counter
 from typing import Annotated, Any, Literal
 
@@ -34,6 +35,7 @@ DIGEST_BYTES = 1 << 20
 
 _ONE_LINE = r"\A[^\r\n\u2028\u2029\ud800-\udfff]*\Z"
 _Count = Annotated[int, Meta(ge=0, le=limits.SAFE_INTEGER)]
+_Finite = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 _Label = Annotated[str, Meta(max_length=limits.LABEL_CHARS, pattern=_ONE_LINE)]
 
 
@@ -55,7 +57,7 @@ class DigestFinding(_Part, frozen=True, kw_only=True):
     title: Annotated[str, Meta(max_length=limits.FINDING_TITLE_CHARS, pattern=_ONE_LINE)]
     owner: _Label | None = None
     state: Literal["actionable", "claimed", "snoozed"]
-    snooze_until: int | float | None = None
+    snooze_until: _Count | _Finite | None = None
 
 
 class TaskCounts(_Part, frozen=True):
@@ -128,7 +130,7 @@ def digest(scene: Scene, caller: str, fallback: object = None) -> dict[str, Any]
     return _as_json(Digest(1, 1, scene.fold.revision, caller, counts, task_rows, finding_rows))
 
 
-def _as_json(saved: Digest) -> dict[str, Any]:
+def _as_json(saved: _Part) -> dict[str, Any]:
     return msgspec.to_builtins(saved)  # type: ignore[no-any-return]
 
 
@@ -140,19 +142,25 @@ def read_digest(data: object) -> Digest:
                 raise ValueError(f"it is over {DIGEST_BYTES >> 20} MiB")
             data = msgspec.json.decode(data)
         saved = msgspec.convert(data, Digest)
-        tasks = saved.counts.tasks
-        if (
-            not len(saved.open_tasks)
-            <= tasks.open
-            == sum(tasks.by_status.values()) - tasks.by_status["completed"]
-        ):
-            raise ValueError("its task counts contradict each other")
+        _check_counts(saved)
     except (ValueError, RecursionError) as error:
         raise InvalidInput(
             f"that is not a board digest ({inert(cut(str(error), 200))}); "
             "pass what digest() returned"
         ) from None
     return msgspec.structs.replace(saved, revision=0)
+
+
+def _check_counts(saved: Digest) -> None:
+    counts, rows = saved.counts.tasks, saved.open_tasks
+    if counts.open != sum(counts.by_status.values()) - counts.by_status["completed"]:
+        raise ValueError("its task counts contradict each other")
+    if len({row.key for row in rows}) < len(rows):
+        raise ValueError("it lists a task twice")
+    listed = Counter[str]([*(row.status for row in rows), *(f.state for f in saved.findings)])
+    counted = _as_json(saved.counts.findings) | _as_json(counts)["byStatus"]
+    if any(number > counted[name] for name, number in listed.items()):
+        raise ValueError("it lists more rows than it counts")
 
 
 def or_remembered(scene: Scene, fallback: object) -> tuple[Scene, bool]:

@@ -1,13 +1,15 @@
 """The two short forms of the board: the reminder for a model and the widget for a status line."""
 
 from ..core.indexes.mail import Mail
+from ..core.indexes.work import is_blocked
+from ..core.records import Task
 from ..core.scene import Scene
 from ..core.text import duration
 from .digest import INCOMPLETE, or_remembered
-from .layers import Layers, classify, shown_status
+from .layers import Layers, Reason, classify
 from .layout import size_of
 from .presence import live_count
-from .rows import owner_tag, task_row
+from .rows import SHORT_WIDTH, owner_tag, task_row
 from .words import GLYPHS, listing, quoted, within_bytes, word
 
 REMINDER_ROWS = 12
@@ -41,10 +43,19 @@ def reminder(scene: Scene, caller: str, fallback: object = None) -> str | None:
     room = REMINDER_BYTES - size_of(head + foot)
     lines: list[str] = []
     for task in tasks:
-        row = task_row(scene, task, layers.reasons.get(task.key), short=True)
-        lines.append(within_bytes(row, max(room // (len(tasks) - len(lines)) - 1, 48)))
+        share = room // (len(tasks) - len(lines))
+        lines.append(_row_within(scene, task, layers.reasons.get(task.key), share))
         room -= size_of(lines[-1:])
     return "\n".join(head + lines + foot)
+
+
+def _row_within(scene: Scene, task: Task, reason: Reason | None, size: int) -> str:
+    """Narrows the subject before it cuts the row, which ends with what blocks the task."""
+    for width in (SHORT_WIDTH, SHORT_WIDTH // 2, SHORT_WIDTH // 4):
+        row = task_row(scene, task, reason, short=True, width=width)
+        if size_of([row]) <= size:
+            break
+    return within_bytes(row, size - 1)
 
 
 def widget(scene: Scene, caller: str, files: tuple[int, int] | None) -> str:
@@ -58,7 +69,8 @@ def widget(scene: Scene, caller: str, files: tuple[int, int] | None) -> str:
     if files and any(files):
         segments.append(f"files: {files[0]} session, {files[1]} dirty")
     rows = [
-        f"{GLYPHS[task.status]} {task.key}{owner_tag(task.owner)} {quoted(task.subject, 60)}"
+        f"{GLYPHS[task.status]} {task.key}{owner_tag(task.owner)} "
+        + quoted(task.subject, SHORT_WIDTH)
         + (" (needs)" if task.key in layers.reasons else "")
         for task in (layers.mine + layers.needs)[:WIDGET_ROWS]
     ]
@@ -67,7 +79,7 @@ def widget(scene: Scene, caller: str, files: tuple[int, int] | None) -> str:
 
 
 def _blocked(scene: Scene) -> int:
-    return sum(shown_status(scene, row.task) == "blocked" for row in scene.work.open.values())
+    return sum(is_blocked(row.task, scene.rows) for row in scene.work.open.values())
 
 
 def _key_lists(layers: Layers, shown: int) -> list[str]:

@@ -1,16 +1,21 @@
 """Fits the sections of a reply into what a host will take, and says so when it cuts."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from ..core.scene import Scene
-from .words import quoted
+from .words import plural, quoted
 
 MAX_BYTES = 50_000
 MAX_LINES = 2_000
 # Left for whoever adds a line to the reply, such as the notice of unread mail.
 _SPARE_BYTES = 200
 COLLAPSED_LINES = 16
+
+PARTIAL_BOARD = (
+    "This is not the whole board, so do not replace the board from it; narrow the request, or "
+    "use tower_do_task."
+)
 
 
 class Section(NamedTuple):
@@ -26,7 +31,20 @@ def size_of(lines: Sequence[str]) -> int:
     return len("\n".join(lines).encode()) + 1
 
 
-def fitted(scene: Scene, sections: Sequence[Section]) -> str:
+def leading(heading: str, rows: Iterable[str], count: int, rank: int) -> Section:
+    """A section of `count` rows, of which only those that could fit are rendered."""
+    lines, size = [heading], 0
+    for row in rows:
+        lines.append(row)
+        size += size_of([row])
+        if size > MAX_BYTES or len(lines) > MAX_LINES:
+            break
+    return Section(lines, rank, count + 1 - len(lines))
+
+
+def fitted(scene: Scene, sections: Sequence[Section], advice: str = PARTIAL_BOARD) -> str:
+    """The sections in order. If they are too long, each keeps its heading and rank decides."""
+    sections = [section for section in sections if section.lines]
     lines = [line for section in sections for line in section.lines]
     total = len(lines) + sum(section.unrendered for section in sections)
     if total < MAX_LINES and size_of(lines) <= MAX_BYTES - _SPARE_BYTES:
@@ -35,20 +53,27 @@ def fitted(scene: Scene, sections: Sequence[Section]) -> str:
     def footer(shown: int) -> str:
         return (
             f"[Cut to fit: {shown:,} of {total:,} lines shown, at revision {scene.fold.revision} "
-            f"of {quoted(scene.log().location, 4096)}. This is not the whole board, so do not "
-            "replace the board from it; narrow the request, or use tower_do_task.]"
+            f"of {quoted(scene.log().location, 4096)}. {advice}]"
         )
 
-    room, count = MAX_BYTES - _SPARE_BYTES - size_of([footer(total)]), 0
-    kept: list[list[str]] = [[] for _ in sections]
-    for index in sorted(range(len(sections)), key=lambda i: sections[i].rank):
-        for line in sections[index].lines:
-            size = size_of([line])
-            if size > room or count >= MAX_LINES - 2:
+    def gap(missing: int) -> str:
+        return f"  … {plural(missing, 'line')} cut"
+
+    kept = [section.lines[:1] for section in sections]
+    reserved = [footer(total), *(line for lines in kept for line in (*lines, gap(total)))]
+    bytes_left = MAX_BYTES - _SPARE_BYTES - size_of(reserved)
+    lines_left = MAX_LINES - 1 - len(reserved)
+    for section, shown in sorted(zip(sections, kept, strict=True), key=lambda pair: pair[0].rank):
+        for line in section.lines[1 : 1 + lines_left]:
+            if (size := size_of([line])) > bytes_left:
                 break
-            kept[index].append(line)
-            room, count = room - size, count + 1
-    return "\n".join([*(line for lines in kept for line in lines), footer(count)])
+            shown.append(line)
+            bytes_left, lines_left = bytes_left - size, lines_left - 1
+    lines = []
+    for section, shown in zip(sections, kept, strict=True):
+        missing = len(section.lines) + section.unrendered - len(shown)
+        lines += [*shown, gap(missing)] if missing else shown
+    return "\n".join([*lines, footer(sum(map(len, kept)))])
 
 
 def collapsed(sections: Sequence[Section], essential: int) -> str:

@@ -10,9 +10,13 @@ from ..core.indexes.work import unresolved
 from ..core.records import Finding, Message, Task
 from ..core.scene import Scene
 from .layers import Reason, shown_status
+from .layout import Section, size_of
 from .words import GLYPHS, age, block, brief, first_line, plural, quoted, word
 
+SHORT_WIDTH = 60
 SUMMARY_CHARS = 240
+NOTES_SHOWN = 20
+PARTIAL_ROW = "Ask for a dependency by itself to read its result; `towerdo show` has everything."
 
 
 def owner_tag(owner: str | None) -> str:
@@ -25,12 +29,18 @@ def blockers(scene: Scene, task: Task) -> list[str]:
     return list(dict.fromkeys([*task.blocked_by, *unresolved(task, scene.rows)]))
 
 
-def task_row(scene: Scene, task: Task, reason: Reason | None = None, *, short: bool = False) -> str:
-    width = 60 if short else limits.SUBJECT_CHARS
-    row = f"{GLYPHS[shown_status(scene, task)]} {task.key}"
-    row += (
-        f"{f' ({reason})' if reason else ''}{owner_tag(task.owner)} {quoted(task.subject, width)}"
-    )
+def task_row(
+    scene: Scene,
+    task: Task,
+    reason: Reason | None = None,
+    *,
+    short: bool = False,
+    width: int | None = None,
+) -> str:
+    """`short` leaves out scope and labels, and `width` bounds the subject and each list."""
+    width = width or (SHORT_WIDTH if short else limits.SUBJECT_CHARS)
+    row = f"{GLYPHS[shown_status(scene, task)]} {task.key}" + (f" ({reason})" if reason else "")
+    row += f"{owner_tag(task.owner)} {quoted(task.subject, width)}"
     lists = {
         "blocked by": blockers(scene, task),
         "depends on": task.depends_on,
@@ -38,13 +48,30 @@ def task_row(scene: Scene, task: Task, reason: Reason | None = None, *, short: b
         "labels": () if short else task.labels,
     }
     row += "".join(f" [{name}: {brief(values, width)}]" for name, values in lists.items() if values)
-    return row + (
-        f" [priority {task.priority}]" if task.priority != limits.DEFAULT_PRIORITY else ""
-    )
+    if task.priority != limits.DEFAULT_PRIORITY:
+        row += f" [priority {task.priority}]"
+    return row
 
 
-def task_detail(scene: Scene, task: Task) -> list[str]:
+def task_detail(scene: Scene, task: Task) -> list[Section]:
     """Every field, then what a worker needs: its dependencies' results and its notes."""
+    threads, messages = scene.fold.notes.rows, scene.fold.messages.rows
+    texts = [
+        [f"Result of {key}:", *block(result)]
+        for key in task.depends_on
+        if (result := notes.result(key, scene.rows, threads, messages)) is not None
+    ]
+    latest, earlier = notes.latest(task.key, threads, messages, NOTES_SHOWN)
+    for note in latest:
+        kind, author = word(note.subject, 20).capitalize(), owner_tag(note.sender)
+        texts.append([f"{kind} by{author}, {age(scene.now, note.at)}:", *block(note.body)])
+    if earlier:
+        texts.append(["Earlier notes are not shown; `towerdo show` has them all."])
+    # The longest is cut first, so that one long text cannot push out all the short ones.
+    return [Section(_task_fields(scene, task)), *(Section(t, size_of(t)) for t in texts)]
+
+
+def _task_fields(scene: Scene, task: Task) -> list[str]:
     shown = shown_status(scene, task)
     status = task.status + (", blocked" if shown != task.status else "")
     lines = [
@@ -63,17 +90,6 @@ def task_detail(scene: Scene, task: Task) -> list[str]:
     }.items():
         if values:
             lines.append(f"{name}: {', '.join(map(word, values))}")
-    threads, messages = scene.fold.notes.rows, scene.fold.messages.rows
-    for key in task.depends_on:
-        if (result := notes.result(key, scene.rows, threads, messages)) is not None:
-            lines += [f"Result of {key}:", *block(result)]
-    # Newest first, so that a cut for size loses the oldest.
-    latest, earlier = notes.latest(task.key, threads, messages, limits.INBOX_PAGE)
-    for note in latest:
-        kind, author = word(note.subject, 20).capitalize(), owner_tag(note.sender)
-        lines += [f"{kind} by{author}, {age(scene.now, note.at)}:", *block(note.body)]
-    if earlier:
-        lines.append("Earlier notes are not shown; `towerdo show` has them all.")
     return lines
 
 
@@ -95,10 +111,8 @@ def finding_heading(scene: Scene, finding: Finding) -> str:
     state = state_of(scene, finding)
     when = age(scene.now, finding.at)
     if state == "snoozed":
-        when = (
-            plural(math.ceil(((finding.snooze_until or 0) - scene.now) / limits.DAY), "day")
-            + " left"
-        )
+        days = math.ceil(((finding.snooze_until or 0) - scene.now) / limits.DAY)
+        when = f"{plural(days, 'day')} left"
     elif state == "actionable" and is_past_grace(scene, finding):
         when += ", overdue"
     return (

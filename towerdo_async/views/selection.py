@@ -5,11 +5,10 @@ from heapq import merge
 from itertools import islice
 from typing import NamedTuple
 
-from ..core.indexes.owners import Owners
 from ..core.records import Status, Task, TaskRow, fold_order
 from ..core.scene import Scene
-from .completed import Completed
-from .layers import shown_status
+from .completed import Completed, CompletedByOwner
+from .layers import Layers, shown_status
 
 ROW_BUDGET = 200
 
@@ -20,7 +19,9 @@ class Selection(NamedTuple):
     hidden: int
 
 
-def select(scene: Scene, owner: str | None, status: Status | None, limit: int | None) -> Selection:
+def select(
+    scene: Scene, layers: Layers, owner: str | None, status: Status | None, limit: int | None
+) -> Selection:
     open_rows = [
         row
         for row in sorted(scene.work.open.values(), key=fold_order)
@@ -29,13 +30,16 @@ def select(scene: Scene, owner: str | None, status: Status | None, limit: int | 
     ]
     completed, count = _completed(scene, owner) if status in (None, "completed") else (iter(()), 0)
     if limit is None:
-        # Open rows win the budget, so that no amount of history hides unfinished work.
+        # Open rows win the budget, so that no amount of history hides unfinished work, and the
+        # caller's win among those, so that no amount of other work hides its own.
+        if len(open_rows) > ROW_BUDGET:
+            mine = {task.key for task in layers.mine}
+            open_rows.sort(key=lambda r: (r.task.key not in mine, r.task.key not in layers.reasons))
         rows = open_rows[:ROW_BUDGET]
         rows += islice(completed, ROW_BUDGET - len(rows))
     else:
-        rows = list(
-            islice(merge(open_rows, completed, key=fold_order), min(limit, len(scene.rows)))
-        )
+        everything = merge(open_rows, completed, key=fold_order)
+        rows = list(islice(everything, min(limit, len(scene.rows))))
     return Selection(
         {row.task.key for row in rows if row.task.status != "completed"},
         [row.task for row in rows if row.task.status == "completed"],
@@ -44,10 +48,13 @@ def select(scene: Scene, owner: str | None, status: Status | None, limit: int | 
 
 
 def _completed(scene: Scene, owner: str | None) -> tuple[Iterator[TaskRow], int]:
-    entries = scene.fold.index(Completed).entries
-    rows = (scene.rows[key] for _, _, key in entries)
-    if owner is None:
-        return rows, len(entries)
-    owned = len(scene.fold.index(Owners).slots.get(owner, ()))
-    count = owned - len(scene.work.owned.get(owner, ()))
-    return islice((row for row in rows if row.task.owner == owner), count), count
+    """The rows in fold order, and their number. No index is built until one of them is needed."""
+    if owner is not None:
+        entries = scene.fold.index(CompletedByOwner).entries.get(owner, [])
+        return (scene.rows[key] for _, _, key in entries), len(entries)
+
+    def rows() -> Iterator[TaskRow]:
+        for _, _, key in scene.fold.index(Completed).entries:
+            yield scene.rows[key]
+
+    return rows(), len(scene.rows) - len(scene.work.open)

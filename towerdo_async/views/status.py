@@ -8,7 +8,7 @@ from ..core.scene import Scene
 from .dashboard import Dashboard, Mode
 from .digest import INCOMPLETE, or_remembered
 from .layout import Section, fitted
-from .rows import finding_detail, task_detail
+from .rows import PARTIAL_ROW, finding_detail, task_detail
 
 
 class StatusRequest(NamedTuple):
@@ -26,11 +26,11 @@ def render_status(
 ) -> str:
     scene, incomplete = or_remembered(scene, fallback)
     if request.finding_id is not None:
-        lines = finding_detail(scene, lookup(scene, request.finding_id))
+        sections = [Section(finding_detail(scene, lookup(scene, request.finding_id)))]
     elif request.task_key is not None:
-        lines = task_detail(scene, scene.row(request.task_key).task)
+        sections = task_detail(scene, scene.row(request.task_key).task)
     else:
         board = Dashboard(scene, caller, request.mode, request.owner, request.status, request.limit)
         return board.render(glance=request.collapsed, incomplete=incomplete)
     head = INCOMPLETE if incomplete else f"At revision {scene.fold.revision}:"
-    return fitted(scene, [Section([head, *lines])])
+    return fitted(scene, [Section([head]), *sections], PARTIAL_ROW)

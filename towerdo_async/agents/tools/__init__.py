@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-import msgspec
+import anyio
 
 from ...board import Board
-from ...core.errors import BoardError, InvalidInput, NotOwner
-from ...core.text import cut, inert, one_of, quote, trim
+from ...core.errors import BoardError, NotOwner
+from ...core.text import one_of, quote, trim
 from ...views.words import plural
 from . import plan, status, talk, task
-from .base import Arguments, Tool, WriterArguments, given, without_nulls
+from .arguments import parse
+from .base import Arguments, Reply, Tool, WriterArguments, given
 
 __all__ = ["TOOLS", "Tool", "ToolResult", "call_tool"]
 
@@ -36,30 +37,32 @@ async def call_tool(
     """Run a tool as `board.identity`. `may_act_as` says which other labels `as` may name."""
     try:
         one_of("the tool", name, tuple(TOOLS))
-        request = _parse(TOOLS[name], {} if arguments is None else arguments)
+        request = parse(TOOLS[name], {} if arguments is None else arguments)
         board = _caller(board, request, may_act_as)
-        text, details = await TOOLS[name].run(board, request)
-        is_error = False
+        reply = await TOOLS[name].run(board, request)
+        text = await _deliver(board, reply)
     except BoardError as error:
-        text, details, is_error = str(error), {"error": type(error).__name__}, True
+        details = {"caller": board.identity, "error": type(error).__name__}
+        return ToolResult(str(error) + await _mail_notice(board), True, details)
+    return ToolResult(text, False, {"caller": board.identity, **reply.details})
+
+
+async def _deliver(board: Board, reply: Reply) -> str:
+    try:
+        text = reply.text if isinstance(reply.text, str) else await board.ask(reply.text)
+        return text + await _mail_notice(board)
+    except (BoardError, anyio.get_cancelled_exc_class()):
+        if reply.undo is not None:
+            with anyio.CancelScope(shield=True), suppress(BoardError):
+                await board.engine.commit(board.identity, reply.undo)
+        raise
+
+
+async def _mail_notice(board: Board) -> str:
     with suppress(BoardError):  # the reply itself matters more
         if unread := await board.unread():
-            text += f'\nYou have {plural(unread, "unread message")}: tower_do_talk action "inbox".'
-    return ToolResult(text, is_error, {"caller": board.identity, **details})
-
-
-def _parse(tool: Tool, arguments: object) -> Arguments:
-    if not isinstance(arguments, Mapping):
-        raise InvalidInput(f"the arguments must be an object, not {quote(arguments)}")
-    try:
-        return msgspec.convert(without_nulls(arguments), tool.arguments)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        problem, _, path = str(error).rpartition(" - at ")
-        cause = f"{cut(problem, 80)} at {cut(path, 60)}" if problem else cut(path, 100)
-        members = tool.schema()["properties"]
-        choices = members.get(path.strip("`$."), {}).get("enum")
-        remedy = f"use one of {', '.join(choices)}" if choices else f"it takes {', '.join(members)}"
-        raise InvalidInput(f"{tool.name}: {inert(cause)}; {remedy}") from None
+            return f'\nYou have {plural(unread, "unread message")}: tower_do_talk action "inbox".'
+    return ""
 
 
 def _caller(board: Board, request: Arguments, may_act_as: bool | Collection[str]) -> Board:

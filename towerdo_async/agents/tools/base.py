@@ -4,7 +4,7 @@ The limits in a schema are only declared. The rules enforce them, because a rule
 the task and the remedy, and a validator's names an array index.
 """
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import Annotated, Any, NamedTuple
 
 import msgspec
@@ -14,9 +14,17 @@ from ...board import Board
 from ...core import fields, limits
 from ...core.errors import InvalidInput
 from ...core.records import STATUSES
+from ...core.scene import Decision, Scene
 
 Json = dict[str, Any]
-Reply = tuple[str, Json]
+
+
+class Reply(NamedTuple):
+    text: str | Callable[[Scene, str], str]
+    """The text, or how to render it from the board as the write left it."""
+    details: Json
+    undo: Callable[[Scene, str], Decision[None]] | None = None
+    """Committed if the reply cannot be delivered, so that no claim or mail is lost with it."""
 
 
 def declared(description: str | None = None, **schema: Any) -> Meta:
@@ -96,8 +104,3 @@ def needed(name: str, value: Any, action: str) -> Any:
     if value is UNSET:
         raise InvalidInput(f"{action} needs {name}; give it")
     return value
-
-
-def without_nulls(values: Mapping[str, Any]) -> Json:
-    """Some model APIs make a model send null for each argument that it means to leave out."""
-    return {name: value for name, value in values.items() if value is not None}

@@ -14,7 +14,8 @@ from ...views.layout import Section, fitted
 from ...views.presence import at_work
 from ...views.rows import task_row
 from ...views.words import brief, plural, quoted, word
-from .base import Reply, Row, Tool, WriterArguments, declared, given, without_nulls
+from .arguments import as_meant
+from .base import Reply, Row, Tool, WriterArguments, declared, given
 
 
 class Plan(WriterArguments, kw_only=True):
@@ -32,7 +33,7 @@ class Plan(WriterArguments, kw_only=True):
 async def run(board: Board, request: Plan) -> Reply:
     if request.action == "gc":
         return await _compact(board, request)
-    rows = list(map(without_nulls, request.tasks))
+    rows = list(map(as_meant, request.tasks))
 
     def replace(scene: Scene, caller: str) -> Decision[tuple[Change, list[str]]]:
         events, change = tasks.replace(scene, caller, rows, given(request.base_revision))
@@ -52,12 +53,11 @@ async def run(board: Board, request: Plan) -> Reply:
         }
         lines += [f"{name}: {brief(keys, 2_000)}" for name, keys in lists.items() if keys]
         added = (scene.rows[key].task for key in change.added if key in scene.rows)
-        return fitted(
-            scene, [Section(lines + [f"Added {task_row(scene, task)}" for task in added])]
-        )
+        lines += [f"Added {task_row(scene, task)}" for task in added]
+        return fitted(scene, [Section(lines)], "The whole write was made.")
 
     details = msgspec.to_builtins(change)
-    return await board.ask(describe), {"revision": details.pop("revision"), "change": details}
+    return Reply(describe, {"revision": details.pop("revision"), "change": details})
 
 
 async def _compact(board: Board, request: Plan) -> Reply:
@@ -72,7 +72,7 @@ async def _compact(board: Board, request: Plan) -> Reply:
         f"{done.bytes_before:,} bytes became {done.bytes_after:,}. "
         f"The old log is {quoted(done.archived, 4096)}."
     )
-    return text, {"gc": msgspec.to_builtins(done)}
+    return Reply(text, {"gc": msgspec.to_builtins(done)})
 
 
 TOOL = Tool(

@@ -39,7 +39,7 @@ async def run(board: Board, look: Look) -> Reply:
             details["findingId"] = finding
         elif key:
             details |= {"taskKey": key, "task": msgspec.to_builtins(scene.row(key).task)}
-        return text, details
+        return Reply(text, details)
 
     return await board.ask(answer)
 

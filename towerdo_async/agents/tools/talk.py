@@ -1,6 +1,7 @@
 """`tower_do_talk`: mail and findings."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal
 
 import msgspec
@@ -9,16 +10,17 @@ from msgspec import UNSET, UnsetType
 from ...board import Board
 from ...core import limits
 from ...core.errors import InvalidInput
+from ...core.identity import EVERYONE
 from ...core.indexes.mail import has_read
 from ...core.records import FindingKind, FindingStatus, Message, Severity
-from ...core.rules.mail import acknowledged
+from ...core.rules.mail import acknowledged, unacknowledge
 from ...views.layout import MAX_BYTES, MAX_LINES, size_of
 from ...views.rows import message_heading, message_row
 from ...views.words import block, brief, plural, quoted, word
 from .base import Key, Label, Reply, Tool, WriterArguments, declared, given, needed
 
-# More than a heading ever takes, escapes included.
-_HEADING_BYTES = 400
+# More than the inbox's first line and the notice of further mail take together.
+_FRAME_BYTES = 600
 
 
 class Talk(WriterArguments, kw_only=True):
@@ -45,13 +47,7 @@ class Talk(WriterArguments, kw_only=True):
 
 async def run(board: Board, talk: Talk) -> Reply:
     if talk.action == "send":
-        sent = await board.send(
-            given(talk.to),
-            given(talk.subject),
-            given(talk.body),
-            task_key=given(talk.task_key) or None,
-        )
-        return f"Sent to {word(sent.to)}: {quoted(sent.subject)}", {"messageId": sent.id}
+        return await _send(board, talk)
     if talk.task_key:
         raise InvalidInput(f"taskKey is only for send; leave it out of {talk.action}")
     if talk.action == "inbox":
@@ -61,18 +57,26 @@ async def run(board: Board, talk: Talk) -> Reply:
     return await _file(board, talk)
 
 
+async def _send(board: Board, talk: Talk) -> Reply:
+    key = given(talk.task_key) or None
+    sent = await board.send(given(talk.to), given(talk.subject), given(talk.body), task_key=key)
+    reach = f" ({plural(len(sent.audience), 'other task owner')})" if sent.to == EVERYONE else ""
+    return Reply(f"Sent to {word(sent.to)}{reach}: {quoted(sent.subject)}", {"messageId": sent.id})
+
+
 async def _inbox(board: Board, talk: Talk) -> Reply:
     reader = board.identity
 
-    def body(message: Message) -> list[str]:
-        return block(message.body) if talk.all or not has_read(message, reader) else []
+    def entry(message: Message) -> list[str]:
+        if talk.all or not has_read(message, reader):
+            return [message_heading(message, reader), *block(message.body)]
+        return [message_row(message, reader)]
 
     def fit(messages: Sequence[Message]) -> int:
         # Only what is shown whole is acknowledged, so what does not fit waits for the next call.
-        size, count = _HEADING_BYTES, 2
-        for position, message in enumerate(messages):
-            lines = [quoted(message.subject), *(body(message) or [quoted(message.body, 120)])]
-            size, count = size + _HEADING_BYTES + size_of(lines), count + len(lines)
+        size, count = _FRAME_BYTES, 2
+        for position, lines in enumerate(map(entry, messages)):
+            size, count = size + size_of(lines), count + len(lines)
             if position and (size > MAX_BYTES or count > MAX_LINES):
                 return position
         return len(messages)
@@ -80,12 +84,9 @@ async def _inbox(board: Board, talk: Talk) -> Reply:
     page = await board.take_mail(everything=talk.all, wait=False, limit=talk.limit, fit=fit)
     new = sum(not has_read(message, reader) for message in page)
     lines = [f"{plural(len(page), 'message')} for {word(reader)}, {new} new."]
-    for message in page:
-        if shown := body(message):
-            lines += [message_heading(message, reader), *shown]
-        else:
-            lines.append(message_row(message, reader))
-    return "\n".join(lines), {"inbox": msgspec.to_builtins([acknowledged(m, reader) for m in page])}
+    lines += [line for message in page for line in entry(message)]
+    details = {"inbox": msgspec.to_builtins([acknowledged(m, reader) for m in page])}
+    return Reply("\n".join(lines), details, partial(unacknowledge, messages=page) if new else None)
 
 
 async def _file(board: Board, talk: Talk) -> Reply:
@@ -103,7 +104,7 @@ async def _file(board: Board, talk: Talk) -> Reply:
         suggested_fix=given(talk.suggested_fix),
     )
     text = f"Filed {filed.id}: {filed.severity} {filed.kind} {quoted(filed.title)}"
-    return text, {"findingId": filed.id}
+    return Reply(text, {"findingId": filed.id})
 
 
 async def _update(board: Board, talk: Talk) -> Reply:
@@ -117,7 +118,8 @@ async def _update(board: Board, talk: Talk) -> Reply:
         owner=given(talk.owner),
     )
     ids = [finding.id for finding in updated]
-    return f"Now {talk.status}: {brief(ids, 1_000)}", {"findingIds": ids, "status": talk.status}
+    details = {"findingIds": ids, "status": talk.status}
+    return Reply(f"Now {talk.status}: {brief(ids, 1_000)}", details)
 
 
 TOOL = Tool(

@@ -1,19 +1,23 @@
 """`tower_do_task`: work on single rows, at the same small cost on any board."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import anyio
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
+from msgspec.structs import astuple
 
-from ...board import Board
+from ...board import RECHECK_SECONDS, Board
 from ...core import limits
-from ...core.records import Task
-from ...core.rules import tasks
+from ...core.errors import InvalidInput
+from ...core.rules import claims, tasks
 from ...core.scene import Scene
+from ...core.text import trim
 from ...views.layout import Section, fitted
-from ...views.rows import task_detail
+from ...views.rows import PARTIAL_ROW, task_detail
 from ...views.words import brief, plural
+from .arguments import as_meant
 from .base import (
     Key,
     Reply,
@@ -24,7 +28,6 @@ from .base import (
     given,
     needed,
     transport_limit,
-    without_nulls,
 )
 
 LONGEST_WAIT_SECONDS = 600
@@ -52,16 +55,29 @@ class Work(WriterArguments, kw_only=True):
     ] = 0
 
 
+# What each action takes, where that is not `key` alone.
+_TAKES = {
+    "add": ("tasks", "key"),
+    "update": ("tasks", "key"),
+    "next": ("labels", "wait"),
+    "complete": ("key", "text", "changedFiles"),
+    "fail": ("key", "text"),
+    "note": ("key", "text"),
+}
+
+
 async def run(board: Board, work: Work) -> Reply:
     action = work.action
+    _refuse_unused(work)
     if action in ("add", "update"):
         return await _write_rows(board, work)
     if action == "next":
         return await _next(board, work)
-    key = needed("key", work.key, action)
+    key = trim(needed("key", work.key, action))
     match action:
         case "claim":
-            return await _briefing(board, await board.claim(key))
+            claim = partial(claims.claim, key=key)
+            return _briefing(await board.engine.commit(board.identity, claim, claims.unclaim))
         case "complete":
             files = given(work.changed_files) or ()
             await board.complete(key, changed_files=files, result=given(work.text))
@@ -81,12 +97,20 @@ async def run(board: Board, work: Work) -> Reply:
         case _:
             await board.remove(key)
             text = f"Removed {key}."
-    return text, {"key": key}
+    return Reply(text, {"key": key})
+
+
+def _refuse_unused(work: Work) -> None:
+    """Ignoring an argument would lose what it says. Models fill spare ones with blanks."""
+    takes = _TAKES.get(work.action, ("key",))
+    for name, value in zip(work.__struct_encode_fields__, astuple(work), strict=True):
+        if value and name not in ("as", "action", *takes):
+            raise InvalidInput(f"{work.action} takes {', '.join(takes)}; leave {name} out")
 
 
 async def _write_rows(board: Board, work: Work) -> Reply:
     listed = needed('tasks, as in [{"key": …}]', work.tasks or UNSET, work.action)
-    rows = [({"key": work.key} if work.key else {}) | without_nulls(row) for row in listed]
+    rows = [({"key": work.key} if work.key else {}) | as_meant(row) for row in listed]
     if work.action == "add":
         added = await board.engine.commit(board.identity, lambda s, by: tasks.add(s, by, rows))
         keys, verb = [task.key for task in added], "Added"
@@ -95,32 +119,36 @@ async def _write_rows(board: Board, work: Work) -> Reply:
             board.identity, lambda s, by: tasks.update_all(s, by, rows)
         )
         keys, verb = change.updated, "Updated"
-    return f"{verb} {brief(keys)}." if keys else "No change.", {"keys": keys}
+    return Reply(f"{verb} {brief(keys)}." if keys else "No change.", {"keys": keys})
 
 
 async def _next(board: Board, work: Work) -> Reply:
     labels = given(work.labels) or ()
-    task = await board.claim_next(labels=labels)
-    if task is None and work.wait:
-        with anyio.move_on_after(work.wait):
-            task = await board.claim_next(labels=labels, wait=True)
-    if task is not None:
-        return await _briefing(board, task)
+    claim = partial(claims.claim_next, labels=labels, resume=False)
+    look = partial(claims.next_for, caller=board.identity, labels=labels, resume=False)
+    taken = await board.engine.commit(board.identity, claim, claims.unclaim)
+    with anyio.move_on_after(work.wait):
+        while taken is None and work.wait:
+            await board.engine.wait(look, recheck=RECHECK_SECONDS, quick=True)
+            taken = await board.engine.commit(board.identity, claim, claims.unclaim)
+    if taken is not None:
+        return _briefing(taken)
     left = await board.ask(lambda scene, _: len(scene.work.open))
     why = (
         f"{plural(left, 'open task')}, but none for you to claim now; wait, or see tower_do_status"
     )
-    return f"Nothing claimed: {why if left else 'no task is open'}.", {"task": None, "open": left}
+    text = f"Nothing claimed: {why if left else 'no task is open'}."
+    return Reply(text, {"task": None, "open": left})
 
 
-async def _briefing(board: Board, task: Task) -> Reply:
+def _briefing(taken: claims.Claim) -> Reply:
     def describe(scene: Scene, _caller: str) -> str:
-        first, *rest = task_detail(scene, task)
-        return fitted(scene, [Section([f"Claimed {first}", *rest])])
+        fields, *texts = task_detail(scene, taken[0])
+        first, *rest = fields.lines
+        return fitted(scene, [Section([f"Claimed {first}", *rest]), *texts], PARTIAL_ROW)
 
-    with anyio.CancelScope(shield=True):  # the claim has landed, so its caller must hear of it
-        text = await board.ask(describe)
-    return text, {"task": msgspec.to_builtins(task)}
+    details = {"task": msgspec.to_builtins(taken[0])}
+    return Reply(describe, details, partial(claims.unclaim, taken=taken))
 
 
 TOOL = Tool(

@@ -6,17 +6,17 @@ from msgspec.structs import replace
 
 from .. import notes
 from ..errors import InvalidInput, NotOwner
-from ..events import Event, upsert
+from ..events import upsert
 from ..identity import TOWER
 from ..indexes.work import is_blocked, place
 from ..records import Message, Task, TaskRow
 from ..scene import Decision, Scene
-from ..text import quote
+from ..text import quote, trim
 from .dependencies import check_dependencies
 from .mail import body_text
 from .ownership import is_foreign, refusal
 from .patches import Patch
-from .tasks import put
+from .tasks import note_event, put
 
 # The task as claimed, and as it was before.
 Claim = tuple[Task, Task]
@@ -26,16 +26,16 @@ def claim(scene: Scene, caller: str, key: str) -> Decision[Claim]:
     row = scene.row(key)
     task = row.task
     _require_open(task, "claim")
-    contested = is_foreign(task, caller) or (task.status == "in_progress" and task.owner)
-    if contested and not scene.is_stale(row, caller):
-        if task.status != "in_progress":
-            raise refusal(scene, caller, row, "claim")
+    if task.status == "in_progress" and not scene.is_stale(row, caller):
+        under = f" under {quote(task.owner)}" if task.owner else ""
         raise NotOwner(
-            f'task "{task.key}" is already in progress under {quote(task.owner)}; '
+            f'task "{task.key}" is already in progress{under}; '
             "claim another, or have it released first",
             key=task.key,
             owner=task.owner,
         )
+    if is_foreign(task, caller) and not scene.is_stale(row, caller):
+        raise refusal(scene, caller, row, "claim")
     if task.status == "blocked":
         raise InvalidInput(f'task "{task.key}" is parked as blocked; retry it first', key=task.key)
     check_dependencies(scene, {task.key: replace(task, status="in_progress")})
@@ -54,10 +54,11 @@ def claim_next(
 def next_for(scene: Scene, caller: str, labels: Collection[str], resume: bool) -> TaskRow | None:
     """The row that `claim_next` would take."""
     work = scene.work
+    labels = set(filter(None, map(trim, labels)))  # as a task stores them
     if resume:
         own = map(work.open.__getitem__, work.owned.get(caller, ()))
-        left = [row for row in own if _suits(row, labels) and _was_left_behind(scene, row)]
-        if left := [row for row in left if not is_blocked(row.task, scene.rows)]:
+        left = [row for row in own if _suits(scene, row, labels) and _was_left_behind(scene, row)]
+        if left:
             return min(left, key=place)
     if caller in work.queues and (row := _first(scene, caller, labels)):
         return row
@@ -65,8 +66,7 @@ def next_for(scene: Scene, caller: str, labels: Collection[str], resume: bool) -
     for row in work.claims_before(scene.now - scene.settings.takeover_after):
         if (
             (best is None or place(row) < place(best))
-            and _suits(row, labels)
-            and not is_blocked(row.task, scene.rows)
+            and _suits(scene, row, labels)
             and scene.is_stale(row, caller)
         ):
             best = row
@@ -96,8 +96,8 @@ def complete(
     task = replace(row.task, status="completed")
     if task.owner is None and row.task.status != "completed" and caller != TOWER:
         task = replace(task, owner=caller)
-    if changed_files:
-        task = Patch({"key": task.key, "changedFiles": changed_files}).onto(task)
+    receipt = Patch({"key": task.key, "changedFiles": changed_files}).onto(task).changed_files
+    task = replace(task, changed_files=receipt or task.changed_files)
     return _put_with_note(scene, caller, task, notes.RESULT, result)
 
 
@@ -123,7 +123,7 @@ def retry(scene: Scene, caller: str, key: str) -> Decision[Task]:
 
 def note(scene: Scene, caller: str, key: str, text: str) -> Decision[Message]:
     key = scene.row(key).task.key
-    event = notes.event(key, notes.NOTE, _note_text(key, "text", text), caller, scene.now)
+    event = note_event(scene, caller, key, notes.NOTE, _note_text(key, "text", text))
     return [event], event.message
 
 
@@ -132,15 +132,13 @@ def _take(scene: Scene, caller: str, old: Task, session: str | None = None) -> D
     return [upsert(task, caller, session)], (task, old)
 
 
-def _first(scene: Scene, owner: str | None, labels: Collection[str]) -> TaskRow | None:
-    for _, _, key in scene.work.queues.get(owner, ()):
-        if _suits(scene.rows[key], labels):
-            return scene.rows[key]
-    return None
+def _first(scene: Scene, owner: str | None, labels: set[str]) -> TaskRow | None:
+    queued = (scene.rows[key] for _, _, key in scene.work.queues.get(owner, ()))
+    return next((row for row in queued if labels.issubset(row.task.labels)), None)
 
 
-def _suits(row: TaskRow, labels: Collection[str]) -> bool:
-    return not labels or all(label in row.task.labels for label in labels)
+def _suits(scene: Scene, row: TaskRow, labels: set[str]) -> bool:
+    return labels.issubset(row.task.labels) and not is_blocked(row.task, scene.rows)
 
 
 def _was_left_behind(scene: Scene, row: TaskRow) -> bool:
@@ -179,9 +177,8 @@ def _put_with_note(
     if is_foreign(task, caller):  # even if the row is unchanged, since the note speaks for it
         raise refusal(scene, caller, scene.rows[task.key], "change")
     events, task = put(scene, caller, task)
-    if text is None or (isinstance(text, str) and not text.strip()):
+    if text is None or (isinstance(text, str) and not trim(text)):
         return events, task
     # The note goes first: a write cut short may lose the status, but never a finished result.
     body = _note_text(task.key, subject, text)
-    noted: list[Event] = [notes.event(task.key, subject, body, caller, scene.now), *events]
-    return noted, task
+    return [note_event(scene, caller, task.key, subject, body), *events], task

@@ -1,16 +1,18 @@
 """Filing findings and moving them through their lifecycle."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from .. import identity, limits
+from .. import limits
 from ..errors import BudgetFull, InvalidInput, NotOwner
 from ..events import FindingEvent
+from ..fields import clean_owner
 from ..finding_state import by_pressure, is_past_grace
 from ..identity import TOWER
 from ..indexes.findings import Backlog
+from ..notes import unused_id
 from ..records import (
     FINDING_KINDS,
     FINDING_STATUSES,
@@ -21,13 +23,12 @@ from ..records import (
     Severity,
 )
 from ..scene import Decision, Scene
-from ..session import new_id
-from ..text import bounded, duration, one_of, quote, required
+from ..text import bounded, duration, one_of, quote, required, trim
 
 
 class Transition(NamedTuple):
     needs_reason: bool
-    owner: str
+    owner: Literal["cleared", "set", "kept"]
 
 
 # Any status may follow any other. This is what entering each one takes and does.
@@ -53,7 +54,7 @@ def file(
     one_of("kind", kind, FINDING_KINDS)
     one_of("severity", severity, SEVERITIES)
     finding = Finding(
-        id=new_id("f"),
+        id=unused_id("f", scene.fold.findings.rows),
         kind=kind,
         title=required("title", title, limits.FINDING_TITLE_CHARS),
         severity=severity,
@@ -90,7 +91,7 @@ def update(
     if transition.needs_reason and reason is None:
         raise InvalidInput(f'status "{status}" needs a one-line reason; give one')
     snooze_until = _deadline(scene, snooze_until) if status == "snoozed" else None
-    owner = identity.label(owner, "owner") if owner else None
+    owner = clean_owner(_optional("owner", owner, limits.LABEL_CHARS))
     if owner and caller not in (owner, TOWER):
         raise NotOwner('only "tower" may assign a finding to another; leave owner out', owner=TOWER)
 
@@ -116,7 +117,7 @@ def update(
 
 
 def lookup(scene: Scene, finding_id: str) -> Finding:
-    row = scene.fold.findings.rows.get(finding_id)
+    row = scene.fold.findings.rows.get(finding_id) if isinstance(finding_id, str) else None
     if row is None:
         raise InvalidInput(
             f"finding {quote(finding_id)} is not on the board; take an id from the dashboard",
@@ -127,7 +128,7 @@ def lookup(scene: Scene, finding_id: str) -> Finding:
 
 def _lookup(scene: Scene, ids: Sequence[str]) -> list[Finding]:
     known = scene.fold.findings.rows
-    distinct = dict.fromkeys(filter(None, (i if i in known else i.strip() for i in ids)))
+    distinct = dict.fromkeys(filter(None, (i if i in known else trim(i) for i in ids)))
     if not 1 <= len(distinct) <= limits.FINDING_BATCH:
         raise InvalidInput(
             f"{len(distinct):,} findings are named; name 1 to {limits.FINDING_BATCH} in one update"

@@ -11,9 +11,9 @@ from ..events import MessageEvent
 from ..identity import EVERYONE, TOWER, bucket, same_agent
 from ..indexes.mail import Mail, has_read
 from ..indexes.owners import Owners
+from ..notes import unused_id
 from ..records import ABSENT, Message
 from ..scene import Decision, Scene
-from ..session import new_id
 from ..text import inert, quote, required
 
 # How many of these messages, from the first, a reader can be shown whole.
@@ -35,7 +35,7 @@ def send(
 ) -> Decision[Message]:
     to = required("to", to, limits.LABEL_CHARS)
     message = Message(
-        id=new_id("m"),
+        id=unused_id("m", scene.fold.messages.rows),
         to=to,
         sender=caller,
         subject=required("subject", subject, limits.MESSAGE_SUBJECT_CHARS),
@@ -46,7 +46,9 @@ def send(
     )
     if same_agent(to, caller):
         raise InvalidInput("you cannot send mail to yourself; leave a note on a task instead")
-    if message.is_note or not _is_known(scene, to):
+    if message.is_note:
+        raise InvalidInput(f"{quote(to)} is where that task's notes go; leave a note instead")
+    if not _is_known(scene, to):
         owners = (name for name in scene.work.owned if name != caller)
         known = ", ".join(map(inert, [*islice(owners, 10), TOWER, EVERYONE]))
         raise InvalidInput(

@@ -37,7 +37,7 @@ def refusal(scene: Scene, caller: str, row: TaskRow, verb: str) -> NotOwner:
     if task.status == "completed":
         remedy = "it is their delivery receipt, so leave it as it is"
     elif scene.is_stale(row, caller):
-        remedy = "their claim is stale: claim it, or change only its owner to yourself, then edit"
+        remedy = "their claim is stale: change only its owner to yourself, then write again"
     else:
         remedy = "leave it as it is, or message its owner"
     return NotOwner(

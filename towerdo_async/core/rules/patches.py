@@ -1,6 +1,6 @@
 """From what a caller sent for one task to the row that it asks for."""
 
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from typing import Any, TypedDict
 
 from msgspec import UNSET, Struct, UnsetType
@@ -49,6 +49,13 @@ _NAMES = {name: name for name in Task.__struct_fields__} | _WIRE_NAMES
 _BLANK = Task(key="", subject="", status="pending", depends_on=(), blocked_by=(), updated_at=0)
 
 
+def task_list(tasks: Iterable[TaskInput]) -> list[TaskInput]:
+    """`tasks` as a list. Text or one mapping is refused: an empty one would empty the board."""
+    if isinstance(tasks, str | bytes | Mapping) or not isinstance(tasks, Iterable):
+        raise InvalidInput(f"tasks must be a list of tasks, not {quote(tasks)}; put them in a list")
+    return list(tasks)
+
+
 class Patch:
     """A request for one task, with its key and the types of its fields checked."""
 
@@ -94,6 +101,8 @@ def _typed(row: Mapping[str, Any]) -> dict[str, Any]:
             raise InvalidInput(f"{quote(spelling)} is not a field; the fields are {known}")
         if value is UNSET or name in ("key", "updated_at"):
             continue
+        if name in given:
+            raise InvalidInput(f"{name} is given in two spellings; keep one")
         if name in fields.LISTS:
             value = strings(spelling, () if value is None else value)
         elif name in ("description", "owner") and not isinstance(value, str | None):

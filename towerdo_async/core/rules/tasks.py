@@ -6,7 +6,7 @@ from msgspec.structs import replace as with_fields
 
 from .. import limits, notes
 from ..errors import BudgetFull, InvalidInput, StaleRevision
-from ..events import Event, TaskEvent, upsert
+from ..events import Event, MessageEvent, TaskEvent, upsert
 from ..records import Record, Task, fold_order
 from ..scene import Decision, Scene
 from ..text import quote
@@ -84,7 +84,7 @@ def put(scene: Scene, caller: str, task: Task) -> Decision[Task]:
 
 def write(scene: Scene, caller: str, changes: Changes) -> list[Event]:
     """The events for `changes`, once they have passed every guard."""
-    rows, now = scene.rows, scene.now
+    rows = scene.rows
     _check_budget(scene, changes)
     for key, task in changes.items():
         if task is None:
@@ -94,16 +94,27 @@ def write(scene: Scene, caller: str, changes: Changes) -> list[Event]:
     for key, task in changes.items():
         row = rows.get(key)
         if task is None:
-            events.append(TaskEvent(op="remove", key=key, by=caller, at=now))
+            events.append(TaskEvent(op="remove", key=key, by=caller, at=scene.now))
         else:
             check_change(scene, caller, row, task)
             events.append(upsert(_stamped(scene, task), caller))
-        if row is not None and key in scene.fold.notes.rows:
-            if task is None:
-                events.append(notes.event(key, notes.REMOVED, "", caller, now))
-            elif row.task.status == "completed" != task.status:
-                events.append(notes.event(key, notes.REOPENED, "", caller, now))
+        if key in scene.fold.notes.rows and (marker := _marker(scene, key, task)):
+            events.append(note_event(scene, caller, key, marker, ""))
     return events
+
+
+def note_event(scene: Scene, caller: str, key: str, subject: str, body: str) -> MessageEvent:
+    return notes.event(key, subject, body, caller, scene.now, scene.fold.messages.rows)
+
+
+def _marker(scene: Scene, key: str, task: Task | None) -> str | None:
+    """The bookkeeping note that keeps the notes on `key` true of `task`, if one is needed."""
+    threads, messages = scene.fold.notes.rows, scene.fold.messages.rows
+    if task is None or key not in scene.rows:  # an add too, since tower-do removes without one
+        return notes.REMOVED if any(notes.newest_first(key, threads, messages)) else None
+    if task.status != "completed" and notes.result(key, scene.rows, threads, messages) is not None:
+        return notes.REOPENED
+    return None
 
 
 def _stamped(scene: Scene, task: Task) -> Task:
@@ -112,7 +123,13 @@ def _stamped(scene: Scene, task: Task) -> Task:
 
 def _check_revision(scene: Scene, base_revision: int | None) -> None:
     revision = scene.fold.revision
-    if base_revision is not None and base_revision != revision:
+    if base_revision is None:
+        return
+    if type(base_revision) is not int:
+        raise InvalidInput(
+            f"baseRevision is {quote(base_revision)}; give the whole number that you read"
+        )
+    if base_revision != revision:
         raise StaleRevision(
             f"the board is at revision {revision}, not {quote(base_revision)}; read it again, "
             "merge your change and retry",

@@ -2,12 +2,15 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
-from ...core.errors import InvalidInput
-from ...core.text import trim
+from ...core.errors import InvalidInput, StorageError
+from ...core.text import quote, trim
+from .disk import failure
 
 BOARD_NAME = "board.jsonl"
+_POINTER_BYTES = 1 << 16
 
 
 class BoardFiles:
@@ -37,10 +40,12 @@ class BoardFiles:
 
 
 def board_files(location: str | os.PathLike[str] | None) -> BoardFiles:
+    if not isinstance(location, str | os.PathLike | None):
+        raise InvalidInput(f"a board is a file path or a postgresql:// URL, not {quote(location)}")
     if not location:
         root = project_root()
         return BoardFiles(str(project_board(root)), root)
-    path = os.path.expanduser(location)
+    path = os.path.expanduser(os.fsdecode(location))
     if scheme := re.match(r"([A-Za-z][\w+.-]+)://", path):
         raise InvalidInput(
             f'a board is a file path or a postgresql:// URL; "{scheme[1]}://" is neither'
@@ -65,7 +70,12 @@ def state_root() -> Path:
 
 def project_root(start: Path | None = None) -> Path:
     """The nearest git work tree at or above `start`, else `start` itself."""
-    start = Path(os.path.abspath(start or os.getcwd()))
+    try:
+        start = Path(os.path.abspath(start or os.getcwd()))
+    except FileNotFoundError:
+        raise StorageError(
+            "the working directory no longer exists; change to the project, or name its board"
+        ) from None
     return next((path for path in (start, *start.parents) if git_directory(path)), start)
 
 
@@ -74,9 +84,21 @@ def git_directory(root: Path) -> Path | None:
     entry = root / ".git"
     if os.path.isdir(entry):
         return entry
-    if os.path.isfile(entry) and (pointer := entry.read_bytes()).startswith(b"gitdir:"):
-        return root / os.fsdecode(pointer.removeprefix(b"gitdir:").strip())
-    return None
+    return _named_in(entry, after=b"gitdir:")
+
+
+def _named_in(pointer: Path, after: bytes = b"") -> Path | None:
+    """The path that a small file holds, if it is there. A relative one starts beside the file."""
+    if not os.path.isfile(pointer):
+        return None
+    try:
+        with open(pointer, "rb") as file:
+            content = file.read(_POINTER_BYTES).partition(b"\0")[0]
+    except OSError as error:  # to guess would be to open another board without a word
+        raise failure("read", str(pointer), error) from error
+    if not content.startswith(after) or not content.strip():
+        return None
+    return pointer.parent / os.fsdecode(content.removeprefix(after).strip())
 
 
 def own_board(root: Path) -> Path:
@@ -90,9 +112,8 @@ def own_board(root: Path) -> Path:
 def common_directory(root: Path) -> Path | None:
     """The git directory that all of a repository's worktrees share."""
     own = git_directory(root)
-    if own is None or not (own / "commondir").is_file():
-        return own
-    return (own / os.fsdecode((own / "commondir").read_bytes().strip())).resolve()
+    common = own and _named_in(own / "commondir")
+    return Path(os.path.realpath(common)) if common else own
 
 
 def sharing_file(root: Path) -> Path | None:
@@ -104,9 +125,7 @@ def sharing_file(root: Path) -> Path | None:
 def project_board(start: Path | None = None) -> Path:
     root = project_root(start)
     pointer = sharing_file(root)
-    if pointer and pointer.is_file() and (named := pointer.read_bytes().strip()):
-        return Path(os.fsdecode(named))
-    return own_board(root)
+    return (pointer and _named_in(pointer)) or own_board(root)
 
 
 def sibling_boards(start: Path | None = None) -> list[Path]:
@@ -117,6 +136,7 @@ def sibling_boards(start: Path | None = None) -> list[Path]:
         return []
     roots = [common.parent] if common.name == ".git" else []
     for pointer in common.glob("worktrees/*/gitdir"):
-        entry = pointer.parent / os.fsdecode(pointer.read_bytes().strip())
-        roots.append(Path(os.path.abspath(entry)).parent)
-    return sorted({b for b in map(own_board, roots) if b.exists()} - {project_board(root)})
+        with suppress(StorageError):  # this is only a hint, and another user's worktree may be shut
+            if entry := _named_in(pointer):
+                roots.append(Path(os.path.abspath(entry)).parent)
+    return sorted(set(filter(os.path.exists, map(own_board, roots))) - {project_board(root)})
