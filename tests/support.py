@@ -1,9 +1,12 @@
 """Builders and helpers that the suites share."""
 
 import json
+import os
+import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import contextmanager
 from pathlib import Path
 
 import anyio
@@ -118,3 +121,45 @@ async def collect(updates, count):
             if len(events) >= count:
                 return events, update
     raise AssertionError("the watch ended")
+
+
+class Sleeper:
+    def __init__(self, process):
+        self.process = process
+
+    def finish(self):
+        """Resume it, and return "done" or the name of the error that its call raised."""
+        self.process.send_signal(signal.SIGCONT)
+        return self.process.communicate()[0].strip()
+
+
+@contextmanager
+def stopped_at(function, path, call, *, nth=1):
+    """A real process that makes `call` as "tower", stopped as it enters "module:function"."""
+    script = """
+        import asyncio, itertools, os, pkgutil, signal, sys
+        from towerdo_async import BoardError, open_board
+        function, path, call, nth = sys.argv[1:]
+        holder, _, name = ("towerdo_async." + function).replace(":", ".").rpartition(".")
+        holder, calls = pkgutil.resolve_name(holder), itertools.count(1)
+        original = getattr(holder, name)
+        def stopping(*arguments):
+            if next(calls) == int(nth):
+                signal.raise_signal(signal.SIGSTOP)
+            return original(*arguments)
+        setattr(holder, name, stopping)
+        async def main():
+            async with open_board(path, identity="tower") as board:
+                try:
+                    await eval(call)
+                    print("done")
+                except BoardError as error:
+                    print(type(error).__name__)
+        asyncio.run(main())
+    """
+    with python(script, function, path, call, nth) as process:
+        try:
+            assert os.WIFSTOPPED(os.waitpid(process.pid, os.WUNTRACED)[1])
+            yield Sleeper(process)
+        finally:
+            process.kill()

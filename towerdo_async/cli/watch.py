@@ -10,18 +10,16 @@ from functools import partial
 
 import anyio
 import click
-import msgspec
 
 from ..board import Board
 from ..runtime.watch import Step, Watch
 from ..store.protocol import START
 from ..views.stream import ViewLine, view_line
 from .command import on_board
+from .output import json_text
 
 # How long a half-written line may delay the exit, if its reader has stalled.
 GRACE_SECONDS = 1.0
-
-_encode = msgspec.json.Encoder().encode_lines
 
 
 @click.command()
@@ -68,6 +66,10 @@ def _lines(line: ViewLine | None, step: Step) -> bytes:
     line.cursor, line.reset = step.cursor, step.reset
     line.events = [event for _, event in step.events]
     return _encode([line])
+
+
+def _encode(values: list[object]) -> bytes:
+    return "".join([json_text(value) + "\n" for value in values]).encode()
 
 
 def _until_unwanted() -> anyio.CancelScope:

@@ -46,8 +46,8 @@ class Heartbeat:
                 self._interval = (await self._store.settings()).heartbeat_seconds
             except BoardError:
                 self._interval = SETTINGS_SECONDS  # the next call reports it
-            if self.is_behind or anyio.current_time() >= self._last + self._interval:
-                await self.beat()
             with anyio.CancelScope() as self._nap:
                 due = self._last + self._interval - anyio.current_time()
                 await anyio.sleep(max(min(due, SETTINGS_SECONDS), 0))
+            if self.is_behind or anyio.current_time() >= self._last + self._interval:
+                await self.beat()

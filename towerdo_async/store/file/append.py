@@ -33,6 +33,8 @@ def append(fd: int, path: str, lines: bytes, tail: Tail, lease: Lease) -> None:
     status = os.fstat(fd)
     if status.st_size != start + len(data) and not _is_at(tail, start, data):
         raise unknown(path, "another writer appended without waiting for our lease")
+    if not lease.is_unreaped():
+        raise unknown(path, "we were paused for so long that the lease was taken from us")
     if (look(path) or ())[:2] != inode:
         raise unknown(path, "the file was replaced while we wrote to it")
     tail.appended(data, status)

@@ -21,6 +21,7 @@ from ..protocol import Clock
 from . import disk
 from .append import Overtaken
 from .archives import LogFile, archive_name, sha256_of
+from .fence import remove_drafts
 from .lease import Lease
 from .paths import BoardFiles
 from .tail import Tail, look, stamp_of
@@ -60,7 +61,7 @@ class Compactor:
             guess = Extent(size=covered.size, lines=snapshot.rows)
             room = len(snapshot.header(tail.fold, self._clock(), "0" * 64, covered, guess))
 
-        path, draft = self._scratch(cleanup, "tmp", source)
+        path, draft = self._scratch(cleanup, source)
         body = Extent()
         with ThreadPoolExecutor(1) as pool:
             hashing = pool.submit(sha256_of, source.fd, covered.size)
@@ -88,7 +89,7 @@ class Compactor:
                 os.pwrite(draft, header, 0)
             else:
                 content = chain([header], disk.blocks(draft, room, room + body.size))
-                path, draft = self._scratch(cleanup, "tmp", source)
+                path, draft = self._scratch(cleanup, source)
                 for block in content:
                     disk.write_all(draft, block)
             disk.sync(draft)
@@ -99,10 +100,10 @@ class Compactor:
             except (Overtaken, OSError):
                 os.unlink(archive)
                 raise
-            disk.sync_directory(self._files.directory)
             undisturbed = self._lease.is_ours() and os.fstat(source.fd).st_size == whole.size
+            disk.sync_directory(self._files.directory)
             if undisturbed:
-                self._remove_stale_drafts()
+                remove_drafts(self._files)
                 disk.remove(self._files.checkpoint)
         if not undisturbed:
             raise self._reconcile(cleanup, source, whole, draft, size, evidence)
@@ -119,8 +120,8 @@ class Compactor:
     def _name(self, kind: str) -> str:
         return f"{self._files.log}.{kind}-{random_hex(8)}"
 
-    def _scratch(self, cleanup: ExitStack, kind: str, model: LogFile) -> tuple[str, int]:
-        path = self._name(kind)
+    def _scratch(self, cleanup: ExitStack, model: LogFile) -> tuple[str, int]:
+        path = self._name("tmp")
         fd = os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
         cleanup.callback(os.close, fd)
         cleanup.callback(disk.remove, path)
@@ -172,13 +173,7 @@ class Compactor:
         try:
             os.replace(draft, self._files.log)
         except FileNotFoundError:
-            raise Overtaken from None  # a peer compacted first, and cleared our draft away
-
-    def _remove_stale_drafts(self) -> None:
-        # Their source is gone, so whoever may still be writing one has to start over anyway.
-        for path in self._files.leftovers():
-            if path.startswith(f"{self._files.log}.tmp-"):
-                disk.remove(path)
+            raise Overtaken from None  # a peer took over, and cleared our draft away
 
     def _reconcile(
         self, cleanup: ExitStack, old: LogFile, folded: Extent, new: int, size: int, evidence: str
@@ -189,7 +184,7 @@ class Compactor:
             stamp = stamp_of(os.fstat(new))
             if look(self._files.log) == stamp and disk.measure(old.fd, 0, folded.size) == folded:
                 missed = b"".join(disk.blocks(old.fd, folded.size, os.fstat(old.fd).st_size))
-                path, merged = self._scratch(cleanup, "reconcile", old)
+                path, merged = self._scratch(cleanup, old)
                 since = disk.blocks(new, size, stamp[2])
                 for block in chain(disk.blocks(new, 0, size), [_terminated(missed)], since):
                     disk.write_all(merged, block)

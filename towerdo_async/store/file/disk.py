@@ -101,7 +101,7 @@ def replace_file(
     path: str, data: bytes | Iterable[bytes], *, durable: bool, like: os.stat_result | None = None
 ) -> None:
     """Readers see the old content or the new, never a mix. It is no more open than `like`."""
-    draft = f"{path}.{random_hex(16)}.tmp"
+    draft = f"{path}.tmp-{random_hex(8)}"
     try:
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if like else 0o666)) as file:
             if like:

@@ -1,7 +1,8 @@
 """The write lease: a directory that holds exactly one token file. This is tower-do's protocol.
 
-We add one thing. Our token's name carries the kernel's boot id and its holder keeps it flocked,
-so a waiter under the same kernel that wins the flock knows that the holder is dead.
+We add two things. Our token's name carries the kernel's boot id and its holder keeps it flocked,
+so a waiter under the same kernel that wins the flock knows that the holder is dead. And one of
+ours that went stale but may be alive is fenced off before anyone else writes.
 """
 
 import os
@@ -17,6 +18,8 @@ from ...core.session import random_hex
 from .. import protocol
 from ..process import boot_id
 from . import disk
+from .fence import fence
+from .paths import BoardFiles
 
 STALE_SECONDS = 30.0
 HEARTBEAT_SECONDS = 10.0
@@ -26,6 +29,7 @@ EMPTY_SECONDS = 0.25
 CONFIRM_SECONDS = 0.25
 INSPECT_SECONDS = 0.02
 
+_OURS = "py-"
 _token_fds: set[int] = set()
 _forking = threading.RLock()
 
@@ -46,7 +50,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def _own_prefix() -> str | None:
-    return f"py-{boot_id()}-" if disk.fcntl and boot_id() else None
+    return f"{_OURS}{boot_id()}-" if disk.fcntl and boot_id() else None
 
 
 def _flock(fd: int, *, shared: bool) -> bool:
@@ -60,10 +64,10 @@ def _flock(fd: int, *, shared: bool) -> bool:
 
 
 class Lease:
-    """One thread's claim on the lease at `path`."""
+    """One thread's claim on a board's lease."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, files: BoardFiles) -> None:
+        self.path, self._files = files.lease, files
         self._token = ""
         self._fd: int | None = None
 
@@ -77,7 +81,7 @@ class Lease:
                 inspected = now
                 if not is_wanted():
                     return False
-                sightings = _reap(self.path, sightings)
+                sightings = _reap(self._files, sightings)
                 if now - started > protocol.BUSY_SECONDS:
                     raise BoardBusy(
                         f"another writer has kept {self.path} for {now - started:.0f} s, so "
@@ -93,6 +97,10 @@ class Lease:
             return os.listdir(self.path) == [self._token]
         except (FileNotFoundError, NotADirectoryError):
             return False
+
+    def is_unreaped(self) -> bool:
+        """A cheaper look, for after the proof."""
+        return os.access(f"{self.path}/{self._token}", os.F_OK)
 
     def touch(self) -> None:
         if self._fd is not None:
@@ -117,7 +125,7 @@ class Lease:
         except FileExistsError:
             return False
         prefix = _own_prefix()
-        self._token = (prefix or "py-") + random_hex(24)
+        self._token = (prefix or _OURS) + random_hex(24)
         held = False
         try:
             with _forking:
@@ -164,17 +172,27 @@ def _is_dead(token: str, *, unlink: bool) -> bool:
     try:
         dead = _flock(fd, shared=True)
         if dead and unlink:
-            os.unlink(
-                token
-            )  # under the flock, so a creator that has yet to lock it fails its proof
+            # Under the flock, so that a creator that has yet to lock it fails its proof.
+            os.unlink(token)
         return dead
     finally:
         os.close(fd)
 
 
-def _reap(path: str, earlier: dict[tuple[str, int], float]) -> dict[tuple[str, int], float]:
+def _evict(files: BoardFiles, token: str) -> None:
+    if os.path.basename(token).startswith(_OURS):
+        # Renaming takes the lease over in one step, so that only one waiter does the fencing.
+        stale, token = token, f"{files.lease}/{_OURS}{random_hex(24)}"
+        os.rename(stale, token)
+        with suppress(PermissionError):
+            os.utime(token)
+        fence(files)
+    os.unlink(token)
+
+
+def _reap(files: BoardFiles, earlier: dict[tuple[str, int], float]) -> dict[tuple[str, int], float]:
     """Clear away what is stale. Takes and returns when each entry was first seen as it is."""
-    sightings = {}
+    path, sightings = files.lease, {}
 
     def is_older(entry: str, limit: float, confirm: float) -> bool:
         status = os.lstat(entry)
@@ -195,7 +213,7 @@ def _reap(path: str, earlier: dict[tuple[str, int], float]) -> dict[tuple[str, i
             if _is_dead(token, unlink=True):
                 vacant = True
             elif is_older(token, STALE_SECONDS, CONFIRM_SECONDS):
-                os.unlink(token)
+                _evict(files, token)
                 vacant = True
         if vacant:
             with suppress(OSError):

@@ -58,7 +58,7 @@ class FileStore:
         self._sidecar = Sidecar(files.live, self.session)
         self._tail = Tail(files)
         self._mutex = threading.Lock()  # guards the tail and its fold
-        self._lease, self._admin_lease = Lease(files.lease), Lease(files.lease)
+        self._lease, self._admin_lease = Lease(files), Lease(files)
         self.known_settings = Settings()
         self._settings: tuple[Stamp | None, Settings] = None, self.known_settings
         self._synced_epoch: object = None

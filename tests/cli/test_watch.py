@@ -1,0 +1,109 @@
+"""`towerdo watch` and `towerdo demo`, as real processes."""
+
+import json
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+from benchmarks.boards import write_board
+from tests.support import refolded
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"
+
+
+@contextmanager
+def running(*arguments):
+    command = [sys.executable, "-m", "towerdo_async", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def printed(*arguments):
+    with running(*arguments) as process:
+        output, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors) == (0, b"")
+    return [json.loads(line) for line in output.splitlines()]
+
+
+async def test_it_prints_a_whole_view_at_the_start_and_after_each_change(board, location):
+    with running("watch", "--board", location) as watcher:
+        first = json.loads(watcher.stdout.readline())
+        await board.add("a", "A")
+        second = json.loads(watcher.stdout.readline())
+    assert list(first) == [
+        *("type", "cursor", "revision", "skipped", "reset", "counts"),
+        *("tasks", "messages", "findings", "events"),
+    ]
+    assert (first["type"], first["revision"], first["tasks"]) == ("view", 0, [])
+    assert (second["revision"], second["counts"], second["reset"]) == (1, {"pending": 1}, False)
+    assert second["tasks"] == [second["events"][0]["task"]]
+    assert second["tasks"][0]["subject"] == "A"
+
+
+async def test_no_text_can_break_a_line_or_act_on_a_terminal(board, location):
+    await board.add("a", "A", description="1\u2028\x85\x9b2J\u202e\x7f")
+    with running("watch", "--board", location, "--once") as watcher:
+        line = watcher.stdout.read().decode()
+    assert line[:-1].isprintable()
+    assert json.loads(line)["tasks"][0]["description"] == "1\u2028\x85\x9b2J\u202e\x7f"
+
+
+async def test_a_line_holds_live_rows_unless_all_are_asked_for(board, location):
+    await board.add("open", "Open")
+    await board.add("done", "Done", status="completed")
+    closed = await board.file_finding("bug", "Closed", "Summary")
+    await board.update_findings([closed.id], "done", reason="Fixed")
+    (live,) = printed("watch", "--board", location, "--once")
+    (whole,) = printed("watch", "--board", location, "--once", "--all")
+    assert ([task["key"] for task in live["tasks"]], live["findings"]) == (["open"], [])
+    assert (len(whole["tasks"]), len(whole["findings"])) == (2, 1)
+
+
+async def test_events_resume_after_any_of_their_cursors(board, location):
+    await board.apply({"key": key, "subject": key, "status": "pending"} for key in "ab")
+    await board.acting_as("tower").compact()
+    await board.add("c", "C")
+    once = "watch", "--board", location, "--events", "--once"
+    lines = printed(*once)
+    assert [line["event"]["key"] for line in lines] == ["a", "b", "c"]
+    assert printed(*once, "--after", lines[0]["cursor"]) == lines[1:]
+    assert printed(*once, "--after", lines[2]["cursor"]) == []
+
+
+def test_a_cursor_from_another_board_fails_and_says_so(path, tmp_path):
+    write_board(path, "team", 9)
+    write_board(tmp_path / "other", "team", 9, seed=2)
+    (line,) = printed("watch", "--board", tmp_path / "other", "--once")
+    with running("watch", "--board", path, "--after", line["cursor"]) as watcher:
+        output, errors = watcher.communicate(timeout=60)
+    assert (watcher.returncode, output, errors.count(b"\n")) == (1, b"", 1)
+    assert b"expired" in errors
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, "closed pipe"])
+@pytest.mark.parametrize("stalled", [False, True])
+def test_it_ends_quietly(path, ending, stalled):
+    write_board(path, "team", 1_000)
+    with running("watch", "--board", path, *["--all"] * stalled) as watcher:
+        assert watcher.stdout.read(1) if stalled else watcher.stdout.readline()
+        if ending == "closed pipe":
+            watcher.stdout.close()
+        else:
+            watcher.send_signal(ending)
+        assert (watcher.wait(30), watcher.stderr.read()) == (0, b"")
+
+
+async def test_the_demos_workers_finish_each_task_once(location):
+    events = printed("demo", "--json", "--board", location)
+    claims = [event["key"] for event in events if event["task"]["status"] == "in_progress"]
+    assert len(claims) == len(set(claims)) == 8
+    assert {task["status"] for task in (await refolded(location))["tasks"]} == {"completed"}

@@ -1,0 +1,222 @@
+"""Group commits, cancellation, and what an open board leaves behind."""
+
+import asyncio
+import gc
+import os
+import threading
+
+import anyio
+import psutil
+import pytest
+
+from tests.support import python, refolded, wire
+from towerdo_async import InvalidInput, StorageError, open_board
+from towerdo_async.store.file import disk
+from towerdo_async.store.file.lease import Lease
+from towerdo_async.store.file.paths import BoardFiles
+from towerdo_async.store.file.store import FileStore
+
+
+async def test_writes_that_wait_together_share_a_sync_and_fail_alone(path, monkeypatch):
+    syncs, outcomes = [], {}
+    monkeypatch.setattr(disk, "sync", syncs.append)
+
+    async def add(number):
+        try:
+            await board.add(f"k{number // 2}", "Half of these are duplicates")
+        except InvalidInput:
+            outcomes[number] = "refused"
+
+    async with open_board(path) as board, anyio.create_task_group() as tasks:
+        for number in range(80):
+            tasks.start_soon(add, number)
+    assert len(wire(path)) == len(outcomes) == 40
+    assert len(syncs) < 20
+
+
+async def test_a_write_cancelled_while_it_waits_is_dropped(path):
+    holder = Lease(BoardFiles(path))
+    async with open_board(path) as board:
+        holder.acquire()
+        with anyio.move_on_after(0.05):
+            await board.add("dropped", "Never decided")
+        holder.release()
+        await board.add("kept", "Decided")
+    assert [event["key"] for event in wire(path)] == ["kept"]
+
+
+async def cancelled_after(steps, call):
+    """Run `call`, cancel it after that many turns of the loop, and return its result if any."""
+    results = []
+
+    async def run():
+        results.append(await call())
+
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(run)
+        for _ in range(steps):
+            await anyio.lowlevel.checkpoint()
+            if results:
+                break
+        tasks.cancel_scope.cancel()
+    return results[0] if results else None
+
+
+STEPS = [*range(12), *(int(1.4**power) for power in range(8, 24)), 10**7]
+
+
+async def settled(board):
+    """Wait out a cancelled write, and then its undoing."""
+    for _ in range(2):
+        await board.apply()
+    return await board.view()
+
+
+async def test_a_claim_cancelled_at_any_await_is_either_returned_or_released(board):
+    await board.add("a", "A")
+    for steps in STEPS:
+        task = await cancelled_after(steps, board.claim_next)
+        view = await settled(board)
+        assert view.tasks["a"].status == ("in_progress" if task else "pending"), steps
+        await board.release("a")
+    assert task
+
+
+async def test_an_inbox_cancelled_at_any_await_loses_no_mail(board):
+    await board.add("a", "A")
+    sent, received = [], []
+    for steps in STEPS:
+        sent.append((await board.acting_as("peer").send("planner", "Hello", "Body")).id)
+        page = await cancelled_after(steps, lambda: board.inbox(wait=True, limit=100))
+        received += [message.id for message in page or ()]
+        await settled(board)
+    assert sorted(received) == sorted(sent)
+
+
+async def test_a_read_a_watch_or_a_compaction_cancelled_at_any_await_harms_nothing(board, location):
+    seen, tower = [], board.acting_as("tower")
+    async with board.watch() as updates:
+        for steps in STEPS:
+            await board.add(f"k{steps}", "Done", status="completed")
+            await cancelled_after(steps, board.status)
+            await cancelled_after(steps, tower.compact)
+            update = await cancelled_after(min(steps, 2_000), updates.__anext__)
+            seen += [event.key for event in update.events] if update else []
+        while len(seen) < len(STEPS):
+            seen += [event.key for event in (await anext(updates)).events]
+    assert seen == [f"k{steps}" for steps in STEPS]
+    assert (await refolded(location))["revision"] == len(STEPS)
+
+
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_asyncios_own_cancellation_releases_a_claim_too(board, anyio_backend):
+    await board.add("a", "A")
+    for steps in STEPS[:-1]:
+        claiming = asyncio.ensure_future(board.claim_next())
+        for _ in range(steps):
+            await asyncio.sleep(0)
+        claiming.cancel()
+        await asyncio.wait([claiming])
+        expected = "pending" if claiming.cancelled() else "in_progress"
+        assert (await settled(board)).tasks["a"].status == expected
+        await board.release("a")
+
+
+async def test_an_exception_leaves_the_board_and_a_watch_as_itself(location):
+    with pytest.raises(KeyError):
+        async with open_board(location) as board, board.watch():
+            raise KeyError
+
+
+async def test_a_board_may_be_closed_from_another_task(location):
+    opening = open_board(location)
+    board = await opening.__aenter__()
+    watching = await board.watch().__aenter__()
+    await board.add("a", "A")
+    async with anyio.create_task_group() as tasks:
+        tasks.start_soon(watching.__aexit__, None, None, None)
+        tasks.start_soon(opening.__aexit__, None, None, None)
+    with pytest.raises(StorageError, match="closed"):
+        await board.view()
+
+
+async def test_a_failure_in_the_background_surfaces_on_the_next_call(path, monkeypatch):
+    async def broken(store):
+        raise RuntimeError("on purpose")
+
+    monkeypatch.setattr(FileStore, "maintain", broken)
+    async with open_board(path) as board:
+        with pytest.raises(StorageError, match="on purpose"), anyio.fail_after(10):
+            await board.wait_for(lambda view: False)
+
+
+async def test_no_task_descriptor_or_heartbeat_outlives_a_board(location, path):
+    async def use():
+        async with open_board(location, identity="tower") as board, board.watch() as updates:
+            await board.apply([{"key": "a", "subject": os.urandom(4).hex(), "status": "pending"}])
+            await board.compact()
+            await anext(updates), await anext(updates)
+            await anyio.sleep(0.02)
+
+    def held():
+        gc.collect()
+        return len(anyio.get_running_tasks()), psutil.Process().num_fds()
+
+    await use()
+    await anyio.sleep(0.1)
+    before = held()
+    for _ in range(5):
+        await use()
+    with anyio.fail_after(10):
+        while any(now > then for now, then in zip(held(), before, strict=True)):
+            await anyio.sleep(0.05)
+    assert not list(path.parent.glob("live/*"))
+
+
+def test_two_event_loops_share_a_board(location):
+    async def work(name):
+        async with open_board(location) as board:
+            for number in range(20):
+                await board.add(f"{name}{number}", "From a thread")
+
+    threads = [threading.Thread(target=anyio.run, args=(work, name)) for name in "ab"]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert anyio.run(refolded, location)["revision"] == 40
+
+
+def test_a_forked_child_opens_its_own_board_beside_its_parents(location):
+    script = """
+        import asyncio, multiprocessing, sys
+        from towerdo_async import open_board
+        async def work(board, name):
+            for number in range(20):
+                await board.add(f"{name}{number}", "Forked")
+        async def child():
+            async with open_board(sys.argv[1]) as board:
+                await work(board, "child")
+        async def main():
+            async with open_board(sys.argv[1]) as board:
+                await board.add("first", "Before the fork")
+                fork = multiprocessing.get_context("fork").Process(target=lambda: asyncio.run(child()))
+                fork.start()
+                await work(board, "parent")
+                fork.join()
+                print(fork.exitcode, (await board.view()).revision)
+        asyncio.run(main())
+    """
+    assert python(script, location).communicate(timeout=60)[0] == "0 41\n"
+
+
+def test_importing_the_package_loads_no_optional_dependency():
+    script = """
+        import sys, towerdo_async, towerdo_async.agents, towerdo_async.cli
+        towerdo_async.open_board
+        print(*{name.partition(".")[0] for name in sys.modules})
+    """
+    optional = (
+        "asyncpg mcp textual rich pydantic pydantic_ai agents langchain claude_agent_sdk trio"
+    )
+    assert not set(python(script).communicate()[0].split()) & set(optional.split())

@@ -1,0 +1,1 @@
+"""Real processes work one board under faults, and a checker holds it to what they were told."""
