@@ -147,7 +147,8 @@ class SqliteTasks:
 
 
 @asynccontextmanager
-async def sqlite_tasks(path):
+async def sqlite_tasks(path, connections=1):
+    """One connection serves any number of tasks best, since SQLite has one writer at a time."""
     import aiosqlite
 
     async with aiosqlite.connect(path, isolation_level=None, timeout=60) as connection:
@@ -155,6 +156,65 @@ async def sqlite_tasks(path):
             "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL;" + TASK_TABLE
         )
         yield SqliteTasks(connection)
+
+
+class PostgresTasks:
+    """The same task table on a server, claimed with SKIP LOCKED."""
+
+    def __init__(self, connections, table):
+        self._connections, self._table = connections, table
+
+    async def _run(self, statement, *arguments):
+        connection = await self._connections.get()
+        try:
+            return await connection.fetchval(statement.format(self._table), *arguments)
+        finally:
+            self._connections.put_nowait(connection)
+
+    async def add_many(self, keys):
+        for statement in TASK_TABLE.replace("INTEGER PRIMARY", "SERIAL PRIMARY").split(";")[:-1]:
+            await self._run(statement.replace("tasks", "{0}").replace("ready", "{0}_ready"))
+        await self._run(
+            "INSERT INTO {0} (key, subject, status) SELECT k, k, 'pending' FROM unnest($1::text[]) k",
+            keys,
+        )
+        await self._run("ANALYZE {0}")
+
+    def rename(self, key, subject):
+        return self._run(
+            "UPDATE {0} SET subject = $1, updated_at = $2 WHERE key = $3",
+            *(subject, time.time_ns(), key),
+        )
+
+    def claim(self, owner):
+        return self._run(
+            "UPDATE {0} SET status = 'in_progress', owner = $1, updated_at = $2 WHERE slot = "
+            "(SELECT slot FROM {0} WHERE status = 'pending' ORDER BY priority, slot LIMIT 1 "
+            "FOR UPDATE SKIP LOCKED) RETURNING key",
+            *(owner, time.time_ns()),
+        )
+
+    def complete(self, key, owner):
+        return self._run(
+            "UPDATE {0} SET status = 'completed', updated_at = $1 WHERE key = $2 AND owner = $3",
+            *(time.time_ns(), key, owner),
+        )
+
+
+@asynccontextmanager
+async def postgres_tasks(url, connections=1):
+    """A queue for a pool, since asyncpg's own would add a round trip to each statement."""
+    import asyncio
+
+    import asyncpg
+
+    dsn, _, name = url.partition("&board=")
+    opened, idle = [await asyncpg.connect(dsn) for _ in range(connections)], asyncio.Queue()
+    for connection in opened:
+        idle.put_nowait(connection)
+    yield PostgresTasks(idle, name.replace("-", "_"))
+    for connection in opened:
+        await connection.close()
 
 
 if __name__ == "__main__":

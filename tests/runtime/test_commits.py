@@ -200,7 +200,8 @@ def test_a_forked_child_opens_its_own_board_beside_its_parents(location):
         async def main():
             async with open_board(sys.argv[1]) as board:
                 await board.add("first", "Before the fork")
-                fork = multiprocessing.get_context("fork").Process(target=lambda: asyncio.run(child()))
+                context = multiprocessing.get_context("fork")
+                fork = context.Process(target=lambda: asyncio.run(child()))
                 fork.start()
                 await work(board, "parent")
                 fork.join()

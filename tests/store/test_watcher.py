@@ -1,5 +1,6 @@
 """A watch on a file that comes, goes and is replaced."""
 
+import hashlib
 import shutil
 
 import anyio
@@ -11,9 +12,9 @@ from towerdo_async import open_board
 
 async def until(updates, predicate):
     with anyio.fail_after(20):
-        async for update in updates:
-            if predicate(update):
-                return update
+        while not predicate(update := await anext(updates)):
+            pass
+    return update
 
 
 async def test_a_watch_waits_for_the_folder_and_outlives_its_deletion(tmp_path):
@@ -45,8 +46,6 @@ async def test_an_edited_log_is_a_reset_and_not_a_replay(path):
 
 
 async def test_a_watch_follows_a_compaction_by_tower_do(path):
-    import hashlib
-
     path.write_bytes(lines(upsert("a")))
     async with open_board(path, read_only=True) as board, board.watch() as updates:
         append(path, lines(upsert("b")))

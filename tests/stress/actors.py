@@ -114,12 +114,13 @@ async def compactor(plan, name, chance, journal):
 
 
 async def watcher(plan, name, chance, journal):
-    async with open_board(plan.location, read_only=True) as board:
-        async with board.watch(after="start") as updates:
-            async for update in updates:
-                journal("saw", name, list(map(summary, update.events)))
-                if any(summary(event) == "end completed" for event in update.events):
-                    return journal("ended", name, fingerprint(update.view))
+    opening = open_board(plan.location, read_only=True)
+    async with opening as board, board.watch(after="start") as updates:
+        async for update in updates:
+            journal("saw", name, list(map(summary, update.events)))
+            if any(summary(event) == "end completed" for event in update.events):
+                break
+    journal("ended", name, fingerprint(update.view))
 
 
 def fingerprint(view):

@@ -8,6 +8,7 @@ import random
 import signal
 import time
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -15,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from tests.stress import actors, checker
-from towerdo_async import open_board
+from towerdo_async import BoardError, open_board
 from towerdo_async.store import is_database
 from towerdo_async.store.file import lease
 
@@ -81,7 +82,8 @@ async def run(plan):
                     continue
                 process.kill()
                 killed = time.monotonic()
-                await board.note("counter", "The next write")
+                with suppress(*[BoardError] if plan.sabotage else []):
+                    await board.note("counter", "The next write")
                 recoveries.append(time.monotonic() - killed)
                 process.join()
                 (plan.folder / f"{process.name}.dead").touch()
@@ -108,7 +110,8 @@ async def run(plan):
     kinds = Counter(kind for kind, _, _ in journals)
     figures = {
         "events": len(events),
-        "acknowledged": sum(kinds[k] for k in ("wrote", "claimed", "completed", "counted", "read")),
+        "acknowledged": sum(kinds[k] for k in ("wrote", "claimed", "completed", "counted"))
+        + len({value for kind, _, value in journals if kind == "read"}),
         "claims": kinds["claimed"],
         "compactions": kinds["compacted"],
         "kills": plan.kills,

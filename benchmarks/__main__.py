@@ -1,0 +1,60 @@
+"""Prints the tables of docs/performance.md."""
+
+import argparse
+import asyncio
+import sys
+import tempfile
+from contextlib import ExitStack
+
+from benchmarks import cold, compaction, warm, watch, writes
+from benchmarks.measure import Bench
+from benchmarks.server import Server, programs
+
+SUITES = {
+    "cold": ("Cold", cold.run),
+    "warm": ("Warm", warm.run),
+    "writes": ("Writes", writes.run),
+    "compaction": ("Compaction", compaction.run),
+    "watch": ("Watching", watch.run),
+    "postgres": ("PostgreSQL", writes.run_postgres),
+}
+
+
+async def report(bench, names):
+    """Print each suite's table, and return the rows that are past their guards."""
+    failed = []
+    for name in names:
+        title, run = SUITES[name]
+        if name == "postgres" and not bench.server:
+            print(f"\n### {title}\n\nSkipped: PostgreSQL is not installed.")
+            continue
+        print(f"\n### {title}\n\n| Work | Ours | Beside | Ratio | Target |\n|---|---|---|---|---|")
+        async for row in run(bench):
+            print(row, flush=True)
+            if not row.meets(row.guard):
+                failed.append(row)
+        bench.tidy()
+    return failed
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
+    parser.add_argument(
+        "--guard",
+        action="store_true",
+        help="use small sizes, and exit 1 if a ratio is far worse than the documented one",
+    )
+    options = parser.parse_args()
+    if unknown := set(options.suites) - SUITES.keys():
+        parser.error(f"there is no suite {unknown.pop()}; use {', '.join(SUITES)}")
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="towerdo-benchmarks-"))
+        server = programs() and stack.enter_context(Server(durable=True))
+        failed = asyncio.run(report(Bench(folder, server, options.guard), options.suites or SUITES))
+    if options.guard and failed:
+        sys.exit("\n".join(f"Past its guard of {row.guard:g}: {row}" for row in failed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,80 @@
+"""Opening a board with no checkpoint: time, the longest stall of the event loop, and memory."""
+
+import asyncio
+import shutil
+import subprocess
+import time
+from functools import partial
+from statistics import median
+
+from benchmarks.baselines import refold
+from benchmarks.boards import SHAPES
+from benchmarks.measure import Row, label, medians, python
+from towerdo_async import open_board
+
+PEAK = """
+import asyncio, sys
+from towerdo_async import open_board
+def peak():
+    return int(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]) * 1024
+async def view(path):
+    async with open_board(path, read_only=True) as board:
+        await board.view()
+asyncio.run(view(sys.argv[1] + ".absent"))
+before = peak()
+asyncio.run(view(sys.argv[1]))
+print(peak() - before)
+"""
+
+
+async def cold_view(location):
+    async with open_board(location, read_only=True) as board:
+        return await board.view()
+
+
+async def longest_stall(location):
+    folding, longest = asyncio.ensure_future(cold_view(location)), 0
+    while not folding.done():
+        asleep = time.perf_counter()
+        await asyncio.sleep(0.001)
+        longest = max(longest, time.perf_counter() - asleep - 0.001)
+    return longest
+
+
+async def compacted(bench, events):
+    location, copy = await bench.board("team", events), bench.blank()
+    async with open_board(location, identity="tower") as board:
+        await board.compact()
+    return shutil.copyfile(location, copy)
+
+
+async def run(bench):
+    size = label(bench.medium)
+    logs = {shape: bench.pristine(shape, bench.medium) for shape in SHAPES}
+    logs["freshly compacted"] = await compacted(bench, bench.medium)
+    for shape, path in logs.items():
+        times = await medians([partial(cold_view, path), partial(refold, path)], bench.rounds)
+        yield Row(f"Cold fold, {size}, {shape}", *times, "refold", "faster", 3, 1.0)
+
+    tenth = bench.large // 10
+    for shape in ["team"] if bench.quick else SHAPES:
+        paths = [bench.pristine(shape, events) for events in (bench.large, tenth)]
+        times = await medians([partial(cold_view, path) for path in paths], 3)
+        work = f"Cold fold, {label(bench.large)}, {shape}"
+        yield Row(work, *times, f"at {label(tenth)}", "within", 12, 25)
+        if shape not in ("team", "40 keys"):
+            paths[0].unlink()
+
+    stall = median([await longest_stall(logs["team"]) for _ in range(bench.rounds)])
+    yield Row(f"Longest event-loop stall in a cold fold, {size}", stall, target=0.02, guard=0.2)
+
+    def megabytes(shape, events):
+        command = python("-c", PEAK, bench.pristine(shape, events))
+        return int(subprocess.check_output(command, env=bench.environment)) / 1e6
+
+    for shape in ("team", "non-ASCII"):
+        used = megabytes(shape, bench.medium), logs[shape].stat().st_size / 1e6
+        yield Row(f"Peak memory, {size}, {shape}", *used, "file", "within", 2, 2, "MB")
+    used = [max(megabytes("40 keys", events), 1) for events in (bench.large, tenth)]
+    work = f"Peak memory, {label(bench.large)}, 40 keys"
+    yield Row(work, *used, f"at {label(tenth)}", "within", 1.5, 3, "MB")
