@@ -67,11 +67,11 @@ def towerdo(*arguments, board=None, input=None, env=None):
     return Ran(result.exit_code, result.stdout, result.stderr)
 
 
-def start(*arguments, board=None, env=None, **options):
+def start(*arguments, board=None, env=None, program=COMMAND, **options):
     """A real process, with text pipes unless `options` say otherwise."""
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | {"encoding": "utf-8"}
     environment = os.environ | _settings(board, env)
-    return subprocess.Popen([*COMMAND, *map(str, arguments)], env=environment, **pipes | options)
+    return subprocess.Popen([*program, *map(str, arguments)], env=environment, **pipes | options)
 
 
 def finish(process, input=None):

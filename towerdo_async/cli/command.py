@@ -1,7 +1,9 @@
 """What every command shares: `--board`, `--as`, `--json`, an open board and an event loop."""
 
 import asyncio
+import selectors
 import signal
+import socket
 import sys
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -20,6 +22,8 @@ from .output import echo, json_option, print_json, progress
 T = TypeVar("T")
 Callback = TypeVar("Callback", bound=Callable[..., Any])
 Body = Callable[..., Awaitable[T]]
+
+POLL_SECONDS = 0.002
 
 
 def board_options(callback: Callback) -> Callback:
@@ -131,8 +135,25 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         return await task
 
     try:
-        return asyncio.run(main())
+        with asyncio.Runner(loop_factory=_new_loop) as runner:
+            return runner.run(main())
     except KeyboardInterrupt:
         raise SystemExit(128 + signal.SIGINT) from None
     except asyncio.CancelledError:
         raise SystemExit(128 + signal.SIGTERM) from None
+
+
+class _Polling(selectors.DefaultSelector):
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        return super().select(POLL_SECONDS if timeout is None else min(timeout, POLL_SECONDS))
+
+
+def _new_loop() -> asyncio.AbstractEventLoop:
+    """Codex's sandbox refuses the send() with which a thread wakes the loop, so there it polls."""
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        try:
+            ours.send(b"\0")
+        except PermissionError:
+            return asyncio.SelectorEventLoop(_Polling())
+    return asyncio.new_event_loop()

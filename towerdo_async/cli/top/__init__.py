@@ -1,5 +1,6 @@
 """`towerdo top`: the board, live on a terminal."""
 
+import asyncio
 import sys
 from functools import partial
 from importlib.util import find_spec
@@ -41,5 +42,13 @@ async def _show(words: str, location: str | None, identity: str | None) -> None:
         with progress(f"Reading {board.location}"):
             await board.view()  # a board that cannot be read is refused before the screen clears
         as_tower = partial(opened, location, TOWER, read_only=False)
-        if (fault := await Top(board, as_tower, words).run_async()) is not None:
+        app = Top(board, as_tower, words)
+        showing = asyncio.create_task(app.run_async())
+        try:
+            await asyncio.wait([showing])  # not awaited directly: it would swallow a cancellation
+        except asyncio.CancelledError:
+            app.exit()
+            await showing
+            raise
+        if (fault := showing.result()) is not None:
             raise fault
