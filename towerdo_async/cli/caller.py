@@ -2,8 +2,10 @@
 
 import getpass
 
+from ..agents.identity import command_label
 from ..store.file.config import configured_identity
 
 
 def default_identity() -> str:
-    return configured_identity() or getpass.getuser()
+    """The coding agent that runs the command, else the person at the command line."""
+    return command_label() or configured_identity() or getpass.getuser()

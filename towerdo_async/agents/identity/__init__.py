@@ -1,0 +1,118 @@
+"""One agent, one label, for its MCP server, its hooks and the commands it runs.
+
+An agent is the process that starts all three, or one session of it where a process runs several.
+Its label is derived from that, so it outlasts any server. The server and the hooks also record the
+label, which is how a command recognises an unknown host or learns of a label chosen with `--as`,
+and how a resumed conversation gets its label back.
+"""
+
+import os
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+from ..hosts import HOSTS, Host
+from . import notebook
+from .processes import Process, ancestors, is_running
+
+
+class Agent(NamedTuple):
+    host: Host | None
+    """None for a program that we do not know."""
+    key: str
+    """Its process's, or its session's id."""
+    is_personal: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self._kind}-{notebook.fingerprint(self.key)}"
+
+    @property
+    def label(self) -> str:
+        return notebook.read(self.name) or self.name
+
+    @property
+    def derived_label(self) -> str:
+        """Its own or an inherited one, and never one that somebody chose, such as "tower"."""
+        label = self.label
+        return label if re.fullmatch(f"{self._kind}-[0-9a-f]{{8}}", label) else self.name
+
+    @property
+    def needs_session(self) -> bool:
+        return self.host is not None and self.host.shares_process
+
+    def record(self, label: str) -> None:
+        # Someone who tries the server by hand must not have all their commands renamed.
+        if not self.is_personal:
+            notebook.write(self.name, label)
+
+    def in_session(self, session: object) -> "Agent":
+        """The agent that has `session`, if this process runs several."""
+        if self.needs_session and session and isinstance(session, str):
+            return Agent(self.host, session)
+        return self
+
+    def take_up(self, session: str, *, inherit: bool) -> str | None:
+        """Note that `session` runs here. Returns the label inherited from where it ran before."""
+        if self.host is None or self.needs_session:
+            return None
+        earlier = _holder(self.host, session)
+        notebook.write(_session_page(session), self.key)
+        if not inherit or earlier is None or earlier == self or is_running(earlier.key):
+            return None
+        if (label := earlier.derived_label) == earlier.label:
+            with suppress(OSError):
+                # A move, so that only one of that process's conversations can inherit.
+                os.replace(notebook.page(earlier.name), notebook.page(self.name))
+                return label
+        return None
+
+    @property
+    def _kind(self) -> str:
+        return self.host.name if self.host else "agent"
+
+
+def starting_agent() -> Agent:
+    """The agent that started this process as its server or hook."""
+    nearest = None
+    for process in ancestors():
+        if process.is_wrapper:
+            continue
+        # A shell script is the agent itself, unless a host that we know started it.
+        if nearest is None or process.host:
+            nearest = process
+        if not process.is_shell or process.is_personal:
+            break
+    return _agent_of(nearest) if nearest else Agent(None, str(os.getppid()))
+
+
+def command_label() -> str | None:
+    """The label of the agent that runs this command, or None if a person does."""
+    marked = [host for host in HOSTS.values() if os.environ.get(host.marker)]
+    if not marked and not os.path.isdir(notebook.directory()):
+        return None
+    for agent in map(_agent_of, ancestors()):
+        if agent.host and agent.host in marked:
+            return agent.in_session(os.environ[agent.host.marker]).label
+        if label := notebook.read(agent.name):
+            return label
+    # A sandbox hides the host's process, and a command left in the background loses it.
+    for host in marked:
+        if host.marker_is_session:
+            session = os.environ[host.marker]
+            return (_holder(host, session) or Agent(host, session)).label
+    return None
+
+
+def _agent_of(process: Process) -> Agent:
+    return Agent(process.host, process.key, process.is_personal)
+
+
+def _holder(host: Host, session: str) -> Agent | None:
+    """The process whose hook last spoke for `session`."""
+    key = notebook.read(_session_page(session))
+    return Agent(host, key) if key else None
+
+
+def _session_page(session: str) -> str:
+    return f"session-{notebook.fingerprint(session)}"

@@ -1,0 +1,48 @@
+"""The user's directory of small files about running agents. No board depends on any of them."""
+
+import os
+import time
+from binascii import crc32
+from contextlib import suppress
+
+from ...store.file import disk
+from ...store.file.paths import state_root
+
+KEPT_SECONDS = 30 * 24 * 60 * 60
+
+
+def fingerprint(*parts: str) -> str:
+    return f"{crc32(ascii(parts).encode()):08x}"
+
+
+def directory() -> str:
+    return os.path.join(state_root(), "agents")
+
+
+def page(name: str) -> str:
+    return os.path.join(directory(), name)
+
+
+def read(name: str) -> str | None:
+    try:
+        with open(page(name), "rb") as file:
+            return os.fsdecode(file.read()) or None
+    except OSError:
+        return None
+
+
+def write(name: str, text: str) -> None:
+    if read(name) != text:
+        with suppress(OSError):  # a derived label serves without it
+            disk.replace_file(new_page(name), os.fsencode(text), durable=False)
+
+
+def new_page(name: str) -> str:
+    """The path for a file about to be written. Clears away those of agents long gone."""
+    disk.make_directory(directory(), 0o700)
+    cutoff = time.time() - KEPT_SECONDS
+    for entry in list(os.scandir(directory())):
+        with suppress(OSError):
+            if entry.stat().st_mtime < cutoff:
+                os.unlink(entry)
+    return page(name)

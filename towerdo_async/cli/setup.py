@@ -1,0 +1,155 @@
+"""`towerdo setup`: connect a coding agent to the board."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+from click.core import ParameterSource
+from msgspec import Struct
+
+from ..agents.hosts import HOSTS, Host
+from ..agents.setup import host_edits, sharing
+from ..agents.setup.entries import is_our_program
+from ..board import open_board
+from ..core.identity import label
+from ..store import is_database
+from ..store.file.paths import project_root
+from .command import board_options, prints, run
+from .mcp import may_act_as_option, require_sdk
+from .output import Style, Styled, echo, echo_lines, json_option, print_json
+
+# -P keeps a project's own modules from being imported in place of ours.
+THIS_INSTALLATION = [sys.executable, "-P", "-m", "towerdo_async"]
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
+
+
+class FileChange(Struct):
+    path: str
+    action: str
+    diff: list[str]
+
+
+class Report(Struct, rename="camel"):
+    dry_run: bool
+    files: list[FileChange]
+    notes: list[str]
+
+
+def _program(text: str) -> list[str]:
+    words = shlex.split(text)
+    if not words or not is_our_program(words[-1]):
+        raise ValueError('it must end in towerdo, as in "uv run towerdo"')
+    return words
+
+
+@click.command()
+@prints(Report)
+@click.argument("host", type=click.Choice(list(HOSTS)))
+@click.option(
+    "--user", is_flag=True, help="Configure the host for all projects, not only this one."
+)
+@click.option("--remove", is_flag=True, help="Take out what setup put in.")
+@click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
+@click.option("--no-share", is_flag=True, help="Let each git worktree have a board of its own.")
+@click.option(
+    "--command",
+    "program",
+    type=_program,
+    metavar="COMMAND",
+    help="How the host runs towerdo. Default: this installation, by its full path.",
+)
+@may_act_as_option
+@json_option
+@board_options
+def setup(
+    host: str,
+    user: bool,
+    remove: bool,
+    dry_run: bool,
+    no_share: bool,
+    program: list[str] | None,
+    may_act_as: tuple[str, ...],
+    as_json: bool,
+    location: str | None,
+    identity: str | None,
+) -> None:
+    """Give Claude Code, Codex or Gemini CLI the board's tools and hooks.
+
+    Everything else in the host's files is kept, and running it again changes nothing. All
+    worktrees of the repository get one board. --board and --as go into the configuration;
+    the environment variables that stand for them, and any password, do not.
+
+    \b
+    Examples:
+      towerdo setup claude
+      towerdo setup codex --user --dry-run
+      towerdo setup gemini --remove
+    """
+    root, chosen = project_root(), HOSTS[host]
+    server = hook = board = None
+    options = []
+    if not remove:
+        if program is None:
+            require_sdk()
+        if location and _was_typed("location"):
+            board = run(_safe_to_write(location))
+            options += ["--board", board]
+        if identity is not None and _was_typed("identity"):
+            options += ["--as", label(identity)]
+        server = [*(program or THIS_INSTALLATION), "mcp", *options]
+        server += [word for name in may_act_as for word in ("--may-act-as", label(name))]
+        hook = [*(program or THIS_INSTALLATION), "hook", host, *options]
+    edits = host_edits(chosen, None if user else root, server, hook)
+
+    if no_share:
+        pointer, notes = sharing.unshare(root)
+    elif remove:
+        pointer, notes = [], sharing.left_shared(root)
+    elif is_database(board):
+        pointer, notes = [], []
+    else:
+        pointer, notes = sharing.share(root, Path(board) if board else None)
+    if board and (no_share or not pointer):
+        notes.append(f"For the commands that you and the agent run, set TOWERDO_BOARD={board}")
+    if is_database(board):
+        notes.append("No password is written. If one is needed, put it in ~/.pgpass.")
+    if not remove and not dry_run and any(edit.before != edit.after for edit in edits):
+        notes.append(_next_step(chosen))
+
+    edits += pointer
+    if not dry_run:
+        for edit in edits:
+            edit.apply()
+    files = [FileChange(str(e.path), e.action, e.diff()) for e in edits if e.before or e.after]
+    (print_json if as_json else _show)(Report(dry_run, files, notes))
+
+
+def _was_typed(parameter: str) -> bool:
+    source = click.get_current_context().get_parameter_source(parameter)
+    return source is ParameterSource.COMMANDLINE
+
+
+async def _safe_to_write(location: str) -> str:
+    """Absolute and without a password, once it has been seen to work."""
+    async with open_board(location, read_only=True) as board:
+        await board.view()
+        return board.location
+
+
+def _next_step(host: Host) -> str:
+    return f"Restart {host.title} and {host.approval}."
+
+
+def _show(report: Report) -> None:
+    for file in report.files:
+        would = report.dry_run and file.action != "unchanged"
+        echo(Styled(f"would be {file.action}" if would else file.action, "bold"), f": {file.path}")
+        if report.dry_run:
+            lines = (line.expandtabs(4) for line in file.diff)
+            echo_lines([Styled(line, _DIFF_STYLES.get(line[0], "dim"))] for line in lines)
+    if not report.files:
+        echo("Nothing to remove.")
+    echo_lines([line] for note in report.notes for line in note.split("\n"))
+    if report.dry_run:
+        echo("This was a dry run: nothing was changed.")
