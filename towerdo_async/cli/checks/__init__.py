@@ -1,0 +1,1 @@
+"""What `towerdo doctor` looks for. Nothing here changes a board."""

@@ -1,0 +1,1 @@
+"""Plans as files: JSON, JSON Lines and Markdown checklists, read and written."""
