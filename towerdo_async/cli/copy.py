@@ -8,7 +8,7 @@ from ..core.scene import Scene
 from ..views.words import plural
 from .command import board_options, opened, prints, run
 from .output import Styled, echo, json_option, print_json, progress
-from .past import Past, history_bytes
+from .past import Past, history_bytes, require_board
 from .shapes import Shape
 
 
@@ -58,6 +58,7 @@ def copy(
 async def _copy(origin: str | None, target: str, identity: str | None) -> Copied:
     async with opened(origin, identity, read_only=True) as source:
         with progress(f"Reading {source.location}"):
+            await require_board(source)
             size = await history_bytes(source)
         async with opened(target, identity, read_only=False) as destination:
             with progress(f"Copying to {destination.location}", size) as advance:

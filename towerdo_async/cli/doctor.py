@@ -11,8 +11,8 @@ from ..core.errors import BoardError
 from ..core.scene import Scene
 from ..views.words import plural
 from .checks.report import Checkup, Diagnosis, DiskUse
-from .command import reporting
-from .output import Line, Style, Styled, byte_size, echo_lines
+from .command import on_board, prints
+from .output import Line, Style, Styled, byte_size, echo_lines, json_option, print_json, progress
 from .past import Past
 
 
@@ -36,8 +36,10 @@ def _print_checkup(checkup: Checkup) -> None:
 
 
 @click.command()
-@reporting(_print_checkup, read_only=True, failed=lambda checkup: checkup.problems > 0)
-async def doctor(board: Board) -> Checkup:
+@json_option
+@prints(Checkup)
+@on_board(read_only=True)
+async def doctor(board: Board, as_json: bool) -> None:
     """Check the board, and give the remedy for each problem. It repairs nothing.
 
     It looks for lines that are skipped, a stuck lease, dead claims, broken dependencies, what a
@@ -49,6 +51,14 @@ async def doctor(board: Board) -> Checkup:
       towerdo doctor
       towerdo doctor --json | jq -r '.found[] | select(.check == "skipped-line") | .line'
     """
+    with progress(f"Checking {board.location}"):
+        checkup = await _check(board)
+    (print_json if as_json else _print_checkup)(checkup)
+    if checkup.problems:
+        raise click.exceptions.Exit(1)
+
+
+async def _check(board: Board) -> Checkup:
     from ..store.file.store import FileStore
     from .checks.files import check_files
 

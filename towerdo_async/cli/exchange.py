@@ -18,7 +18,7 @@ from ..store.file import disk
 from ..views.words import brief, plural
 from .command import on_board, reporting
 from .output import Styled, echo, progress
-from .past import history_bytes
+from .past import require_board
 from .plans.items import PLAN_BYTES, Plan, line_list, text_of
 from .shapes import Shape
 
@@ -175,7 +175,7 @@ async def export(
     writers = {"json": write_json, "jsonl": write_json_lines, "markdown": write_checklist}
     write = writers["json" if as_json else form or _form_of(file) or "json"]
     with progress(f"Reading {board.location}"):
-        await history_bytes(board)
+        await require_board(board)
         tasks = await board.ask(lambda scene, _: _plan_of(scene, only_open))
         data = write(tasks).encode()
     if file == STREAM:

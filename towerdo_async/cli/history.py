@@ -20,7 +20,7 @@ from .command import on_board, prints, reporting
 from .entries import LogEntry, Printer
 from .output import Styled, echo, hint, is_terminal, json_option, parse_duration, progress
 from .parameters import all_keys, authors
-from .past import Past, history_bytes
+from .past import Past, exists, history_bytes, require_board
 
 LATEST = 20
 READING = "Reading the history"
@@ -147,7 +147,9 @@ async def log(
     printer.finish()
     if past.first_revision and printer.count != limit:
         echo(f"The archives before revision {past.first_revision} are gone.", err=True)
-    if not printer.count:
+    if not await exists(board):
+        echo(f"There is no board at {board.location} yet.", err=True)
+    elif not printer.count:
         hint("Nothing in the history matches.")
 
 
@@ -191,7 +193,7 @@ async def restore(board: Board, keys: tuple[str, ...], revision: int | None) -> 
       towerdo restore parse docs --at 42 --as tower
     """
     named, past = _task_keys(keys), Past(board)
-    await history_bytes(board)
+    await require_board(board)
     await past.require_reached(revision or 0)
     about: dict[str | None, list[Entry]] = {key: [] for key in named}
     for entry in await past.latest(named, lambda _: True):

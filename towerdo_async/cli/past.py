@@ -84,8 +84,15 @@ class Past:
 
 
 async def history_bytes(board: Board) -> int:
-    """About how much there is to read, for a progress indicator. Refuses a missing board."""
-    size = await board.ask(lambda scene, _: scene.log().size)
-    if size is None:
-        raise InvalidInput(f"there is no board at {board.location}; check the path or URL")
+    """About how much there is to read, for a progress indicator."""
+    size = await board.ask(lambda scene, _: scene.log().size or 0)
     return size + sum(archive.size for archive in await board.engine.check().archives())
+
+
+async def exists(board: Board) -> bool:
+    return await board.ask(lambda scene, _: scene.log().size is not None)
+
+
+async def require_board(board: Board) -> None:
+    if not await exists(board):
+        raise InvalidInput(f"there is no board at {board.location}; check the path or URL")
