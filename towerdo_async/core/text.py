@@ -2,6 +2,7 @@
 
 import re
 
+from . import limits
 from .errors import InvalidInput
 
 # JavaScript's whitespace. Python's own set lacks U+FEFF and adds U+001C-1F and U+0085.
@@ -64,10 +65,17 @@ def inert(text: str) -> str:
     return re.sub(_ACTIVE, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
+def quoted(text: str, width: int = limits.PATH_CHARS) -> str:
+    """`text` between quotation marks that nothing inside it can close."""
+    # "</" too, since hosts wrap what we write in tags of their own.
+    text = cut(text, width).replace("\\", "\\\\").replace('"', '\\"').replace("</", "<\\/")
+    return f'"{inert(text)}"'
+
+
 def quote(value: object) -> str:
     """A short, safe mention of `value` for an error message."""
     if isinstance(value, str):
-        return f'"{inert(cut(value, 70))}"'
+        return quoted(value, 70)
     small = (
         value is None
         or isinstance(value, float)

@@ -22,13 +22,16 @@ class Conflict(Record, frozen=True):
 
 
 class Conflicts:
-    """Counts every conflict, and builds only those that are asked for."""
+    """Counts every conflict, and builds only those that are asked for.
 
-    def __init__(self, scene: Scene) -> None:
+    Without `overlaps` it holds the collisions alone, and never looks at a receipt.
+    """
+
+    def __init__(self, scene: Scene, *, overlaps: bool = True) -> None:
         self._rows = scene.rows
         scoped = [row for row in scene.work.open.values() if row.task.scope]
         tasks = [row.task for row in sorted(scoped, key=fold_order)]
-        self._active = [task for task in tasks if task.status != "blocked"]
+        self._active = [task for task in tasks if overlaps and task.status != "blocked"]
         self._started = [task for task in tasks if task.status == "in_progress"]
         scopes = {task.scope for task in self._active}
         self._overlaps = scene.fold.index(Receipts).overlaps(scopes) if scopes else {}

@@ -7,17 +7,12 @@ from itertools import islice
 from ..core import limits
 from ..core.records import Status
 from ..core.text import cut, duration, inert
+from ..core.text import quoted as quoted
 
 GLYPHS: dict[Status, str] = {"pending": "○", "in_progress": "◐", "blocked": "✗", "completed": "✓"}
 
 _is_plain = re.compile(r"[\w./*?-]+", re.ASCII).fullmatch
 _LINE_BREAK = "\r\n|[\n\r\u2028\u2029]"
-
-
-def quoted(text: str, width: int = limits.PATH_CHARS) -> str:
-    # "</" too, since hosts wrap what we write in tags of their own.
-    text = cut(text, width).replace("\\", "\\\\").replace('"', '\\"').replace("</", "<\\/")
-    return f'"{inert(text)}"'
 
 
 def word(text: str, width: int = limits.PATH_CHARS) -> str:

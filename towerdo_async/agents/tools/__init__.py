@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import anyio
+import msgspec
 
 from ...board import Board
 from ...core.errors import BoardError, NotOwner
@@ -44,7 +45,8 @@ async def call_tool(
     except BoardError as error:
         details = {"caller": board.identity, "error": type(error).__name__}
         return ToolResult(str(error) + await _mail_notice(board), True, details)
-    return ToolResult(text, False, {"caller": board.identity, **reply.details})
+    details = msgspec.json.decode(msgspec.json.encode(reply.details))  # records to plain JSON
+    return ToolResult(text, False, {"caller": board.identity, **details})
 
 
 async def _deliver(board: Board, reply: Reply) -> str:

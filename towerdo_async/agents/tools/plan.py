@@ -72,7 +72,7 @@ async def _compact(board: Board, request: Plan) -> Reply:
         f"{done.bytes_before:,} bytes became {done.bytes_after:,}. "
         f"The old log is {quoted(done.archived, 4096)}."
     )
-    return Reply(text, {"gc": msgspec.to_builtins(done)})
+    return Reply(text, {"gc": done})
 
 
 TOOL = Tool(

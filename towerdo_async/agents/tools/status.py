@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from ...board import Board
@@ -38,7 +37,7 @@ async def run(board: Board, look: Look) -> Reply:
         if finding:
             details["findingId"] = finding
         elif key:
-            details |= {"taskKey": key, "task": msgspec.to_builtins(scene.row(key).task)}
+            details |= {"taskKey": key, "task": scene.row(key).task}
         return Reply(text, details)
 
     return await board.ask(answer)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import UNSET, UnsetType
 
 from ...board import Board
@@ -85,7 +84,7 @@ async def _inbox(board: Board, talk: Talk) -> Reply:
     new = sum(not has_read(message, reader) for message in page)
     lines = [f"{plural(len(page), 'message')} for {word(reader)}, {new} new."]
     lines += [line for message in page for line in entry(message)]
-    details = {"inbox": msgspec.to_builtins([acknowledged(m, reader) for m in page])}
+    details = {"inbox": [acknowledged(message, reader) for message in page]}
     return Reply("\n".join(lines), details, partial(unacknowledge, messages=page) if new else None)
 
 

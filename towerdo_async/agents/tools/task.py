@@ -4,11 +4,10 @@ from functools import partial
 from typing import Annotated, Literal
 
 import anyio
-import msgspec
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import astuple
 
-from ...board import RECHECK_SECONDS, Board
+from ...board import Board
 from ...core import limits
 from ...core.errors import InvalidInput
 from ...core.rules import claims, tasks
@@ -124,13 +123,10 @@ async def _write_rows(board: Board, work: Work) -> Reply:
 
 async def _next(board: Board, work: Work) -> Reply:
     labels = given(work.labels) or ()
-    claim = partial(claims.claim_next, labels=labels, resume=False)
-    look = partial(claims.next_for, caller=board.identity, labels=labels, resume=False)
-    taken = await board.engine.commit(board.identity, claim, claims.unclaim)
-    with anyio.move_on_after(work.wait):
-        while taken is None and work.wait:
-            await board.engine.wait(look, recheck=RECHECK_SECONDS, quick=True)
-            taken = await board.engine.commit(board.identity, claim, claims.unclaim)
+    taken = await board.take_next(labels, wait=False)
+    if taken is None and work.wait:
+        with anyio.move_on_after(work.wait):
+            taken = await board.take_next(labels, wait=True)
     if taken is not None:
         return _briefing(taken)
     left = await board.ask(lambda scene, _: len(scene.work.open))
@@ -147,8 +143,7 @@ def _briefing(taken: claims.Claim) -> Reply:
         first, *rest = fields.lines
         return fitted(scene, [Section([f"Claimed {first}", *rest]), *texts], PARTIAL_ROW)
 
-    details = {"task": msgspec.to_builtins(taken[0])}
-    return Reply(describe, details, partial(claims.unclaim, taken=taken))
+    return Reply(describe, {"task": taken[0]}, partial(claims.unclaim, taken=taken))
 
 
 TOOL = Tool(

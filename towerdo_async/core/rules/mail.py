@@ -1,6 +1,6 @@
 """Sending mail and acknowledging it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import islice
 
 from msgspec.structs import replace
@@ -14,7 +14,7 @@ from ..indexes.owners import Owners
 from ..notes import unused_id
 from ..records import ABSENT, Message
 from ..scene import Decision, Scene
-from ..text import inert, quote, required
+from ..text import quote, required
 
 # How many of these messages, from the first, a reader can be shown whole.
 Fit = Callable[[Sequence[Message]], int]
@@ -50,7 +50,7 @@ def send(
         raise InvalidInput(f"{quote(to)} is where that task's notes go; leave a note instead")
     if not _is_known(scene, to):
         owners = (name for name in scene.work.owned if name != caller)
-        known = ", ".join(map(inert, [*islice(owners, 10), TOWER, EVERYONE]))
+        known = ", ".join(map(quote, [*islice(owners, 10), TOWER, EVERYONE]))
         raise InvalidInput(
             f"{quote(to)} owns no task and has never written to this board; send to one of {known}"
         )
@@ -73,15 +73,9 @@ def page(scene: Scene, caller: str, everything: bool, limit: int, fit: Fit = len
     if type(limit) is not int or not 1 <= limit <= limits.INBOX_PAGE_MAX:
         raise InvalidInput(f"limit is {quote(limit)}; use 1 to {limits.INBOX_PAGE_MAX}")
     mail = scene.fold.index(Mail)
-    unread: Iterator[Message]
-    if everything:
-        unread = (message for message in mail.all_for(caller) if not has_read(message, caller))
-        newest = mail.all_for(caller)
-    else:
-        inbox = mail.inbox(caller, scene.now)
-        unread, newest = inbox.newest_unread(), inbox.newest()
-    chosen = list(islice(unread, limit))
-    chosen += islice((m for m in newest if has_read(m, caller)), limit - len(chosen))
+    inbox = mail.everything(caller) if everything else mail.inbox(caller, scene.now)
+    chosen = list(islice(inbox.newest_unread(), limit))
+    chosen += islice((m for m in inbox.newest() if has_read(m, caller)), limit - len(chosen))
     return sorted(chosen[: fit(chosen)], key=mail.stamp, reverse=True)
 
 

@@ -1,6 +1,6 @@
 """Task writes: the full replacement, the row-level forms, and the guards they all pass."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 
 from msgspec.structs import replace as with_fields
 
@@ -13,6 +13,9 @@ from ..text import quote
 from .dependencies import Changes, check_dependencies
 from .ownership import check_change, check_removal
 from .patches import Patch, TaskInput
+
+# Few enough to check without stalling an event loop.
+_QUICK_ROWS = 50
 
 
 class Change(Record, frozen=True):
@@ -27,6 +30,7 @@ class Change(Record, frozen=True):
 def replace(
     scene: Scene, caller: str, rows: Sequence[TaskInput], base_revision: int | None
 ) -> Decision[Change]:
+    scene.fold.take_time()
     if base_revision is None and scene.rows:
         raise StaleRevision(
             "a full replacement removes every task that it leaves out, so it needs the revision "
@@ -47,6 +51,7 @@ def apply(
     base_revision: int | None,
 ) -> Decision[Change]:
     _check_revision(scene, base_revision)
+    _pace(scene, remove)
     wanted = _wanted(scene, rows)
     removed = list(dict.fromkeys(scene.row(key).task.key for key in remove))
     if both := next((key for key in removed if key in wanted), None):
@@ -65,6 +70,7 @@ def update(scene: Scene, caller: str, row: TaskInput) -> Decision[Task]:
 
 
 def update_all(scene: Scene, caller: str, rows: Sequence[TaskInput]) -> Decision[Change]:
+    _pace(scene, rows)
     for row in rows:
         scene.row(Patch(row).key)
     return apply(scene, caller, rows, (), None)
@@ -117,6 +123,11 @@ def _marker(scene: Scene, key: str, task: Task | None) -> str | None:
     return None
 
 
+def _pace(scene: Scene, rows: Sized) -> None:
+    if len(rows) > _QUICK_ROWS:
+        scene.fold.take_time()
+
+
 def _stamped(scene: Scene, task: Task) -> Task:
     return with_fields(task, updated_at=scene.now)
 
@@ -143,6 +154,7 @@ def _wanted(scene: Scene, rows: Sequence[TaskInput], *, new: bool = False) -> di
             f"one write may bring at most {limits.BATCH_ROWS:,} more rows than the board has; "
             "split it"
         )
+    _pace(scene, rows)
     wanted: dict[str, Task] = {}
     for patch in map(Patch, rows):
         key, row = patch.key, scene.rows.get(patch.key)

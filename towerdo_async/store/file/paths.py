@@ -52,7 +52,17 @@ def board_files(location: str | os.PathLike[str] | None) -> BoardFiles:
         )
     if "\0" in path:
         raise InvalidInput("the board's path holds a NUL character; remove it")
-    return BoardFiles(path)
+    return BoardFiles(path if os.path.isabs(path) else os.path.join(_working_directory(), path))
+
+
+def _working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise StorageError(
+            "the working directory no longer exists; change to another, or give the board's "
+            "full path"
+        ) from None
 
 
 def home() -> Path:
@@ -70,12 +80,7 @@ def state_root() -> Path:
 
 def project_root(start: Path | None = None) -> Path:
     """The nearest git work tree at or above `start`, else `start` itself."""
-    try:
-        start = Path(os.path.abspath(start or os.getcwd()))
-    except FileNotFoundError:
-        raise StorageError(
-            "the working directory no longer exists; change to the project, or name its board"
-        ) from None
+    start = Path(os.path.abspath(start or _working_directory()))
     return next((path for path in (start, *start.parents) if git_directory(path)), start)
 
 
