@@ -1,0 +1,101 @@
+"""What a field may hold, and what a refusal says."""
+
+import pytest
+
+from tests.support import refolded
+from towerdo_async import InvalidInput, TaskPatch
+
+TEXTS = {"subject": 160, "description": 2_000, "owner": 64}
+LISTS = {
+    "scope": (20, 256),
+    "changedFiles": (100, 256),
+    "blockedBy": (20, 120),
+    "labels": (20, 64),
+}
+
+
+def row(**fields):
+    return {"key": "parse", "subject": "Parse", "status": "completed", **fields}
+
+
+async def test_text_is_measured_in_code_points_after_trimming(tower, refused):
+    for field, limit in TEXTS.items():
+        await tower.apply([row(**{field: " " + "🚀" * limit + "\n"})])
+        for text in ("🚀" * (limit + 1), "e\u0301" * (limit // 2) + "e"):
+            async with refused(InvalidInput) as caught:
+                await tower.apply([row(**{field: text})])
+            assert str(caught.value) == (
+                f'task "parse": {field} has {limit + 1:,} characters and the limit is {limit:,}; '
+                "shorten it, or leave it out to keep what is stored"
+            )
+
+
+async def test_lists_are_counted_after_normalising(board, refused):
+    for field, (count, width) in LISTS.items():
+        entries = [str(number).ljust(width, "é") for number in range(count)]
+        await board.apply([row(**{field: [*entries, " ", f" {entries[0]} "]})])
+        for match, values in {
+            f"{field} has {count + 1} entries and the limit is {count}": [*entries, "extra"],
+            f"has {width + 1} characters": [entries[0] + "x"],
+            "one line": ["a\nb"],
+        }.items():
+            async with refused(InvalidInput, f'task "parse": .*{match}'):
+                await board.apply([row(**{field: values})])
+
+
+async def test_many_mentions_of_one_dependency_are_one(board, refused):
+    keys = [f"d{number}" for number in range(21)]
+    await board.apply([{"key": key, "subject": "Text", "status": "pending"} for key in keys])
+    assert (await board.add("a", "First", depends_on=["d0"] * 21)).depends_on == ("d0",)
+    await board.update("a", depends_on=keys[:20])
+    async with refused(InvalidInput, "dependsOn has 21 entries"):
+        await board.update("a", depends_on=keys)
+
+
+async def test_key_is_short_lowercase_ascii(board, refused):
+    for key in ("0", "a.b_c-d", "k" * 40):
+        await board.add(key, "Fine")
+    for key in ("", "A", "-a", "a b", "é", "k" * 41, "a\nb", None, 7, ["a"]):
+        async with refused(InvalidInput, "not a task key"):
+            await board.add(key, "Bad")
+
+
+async def test_wrong_value_is_refused_by_task_and_field(board, refused):
+    for field, values in {
+        "subject": ["", " \ufeff", "a\u2028b", None, 3],
+        "status": ["done", " pending", None, ["pending"]],
+        "description": [3, b"text"],
+        "owner": ["all", "a\0b", "a\rb", 3],
+        "dependsOn": [["Bad Key"], ["parse"], "other"],
+        "scope": ["src/**", [3], [None], {"a": 1}, ["a"] * 10_001],
+        "priority": [-1, 5, True, 1.5, "1"],
+        "depends": [["a"]],
+    }.items():
+        for value in values:
+            async with refused(InvalidInput, f'task "parse": "?{field}') as caught:
+                await board.apply([row(**{field: value})])
+            assert caught.value.key == "parse"
+
+
+async def test_field_may_be_spelled_either_way_but_only_once(board, refused):
+    await board.apply([row(blocked_by=["x"])])
+    await board.apply([TaskPatch("parse", changed_files={"b", "a"})])
+    task = (await board.view()).tasks["parse"]
+    assert (task.blocked_by, task.changed_files) == (("x",), ("a", "b"))
+    async with refused(InvalidInput, "two spellings"):
+        await board.apply([row(blocked_by=["y"], blockedBy=["z"])])
+
+
+async def test_refusal_never_echoes_the_payload(board):
+    flood = "x" * 100_000
+    for fields in ({"key": flood}, {"status": flood}, {flood: 1}, {"dependsOn": [flood]}):
+        with pytest.raises(InvalidInput) as caught:
+            await board.apply([row() | fields])
+        assert len(str(caught.value)) < 300
+
+
+async def test_awkward_text_reads_back_as_it_was_stored(board, location):
+    task = await board.add("a", "\x1c lone \ud800", description='a\u2028b\r\n\0"\\')
+    assert task.subject == "\x1c lone \ufffd"
+    [stored] = (await refolded(location))["tasks"]
+    assert (stored["subject"], stored["description"]) == (task.subject, task.description)

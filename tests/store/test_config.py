@@ -1,0 +1,48 @@
+"""The global configuration fails loudly, and names only the person at the command line."""
+
+import pytest
+
+from towerdo_async import BoardError, StorageError, open_board
+from towerdo_async.store.file.config import configured_identity
+
+
+@pytest.fixture
+def config(home):
+    path = home / ".pi" / "agent" / "tower-do" / "config.json"
+    path.parent.mkdir(parents=True)
+    return path
+
+
+def test_identity_is_optional_and_other_keys_are_ignored(config):
+    assert configured_identity() is None
+    config.write_text('{"theme": 1}')
+    assert configured_identity() is None
+    config.write_text('\ufeff{"identity": " planner ", "theme": 1}')
+    assert configured_identity() == "planner"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"{", b"[]", b"\xff"]
+    + [b'{"identity": %s}' % v for v in (b"7", b"null", b'" "', b'"all"', b'"tower"', b'"a\\nb"')],
+)
+def test_bad_config_is_an_error_that_names_the_file(config, content):
+    config.write_bytes(content)
+    with pytest.raises(BoardError) as caught:
+        configured_identity()
+    assert str(config) in str(caught.value)
+
+
+def test_unreadable_config_is_not_an_absent_one(config):
+    config.mkdir()
+    with pytest.raises(StorageError, match=r"config\.json"):
+        configured_identity()
+
+
+async def test_agent_is_never_labelled_as_the_person(config, path, monkeypatch):
+    config.write_text('{"identity": "planner"}')
+    async with open_board(path) as board:
+        assert board.identity.startswith("session-")
+    monkeypatch.setenv("TOWERDO_IDENTITY", "coder-1")
+    async with open_board(path) as board:
+        assert board.identity == "coder-1"
