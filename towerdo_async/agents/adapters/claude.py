@@ -1,0 +1,90 @@
+"""The board for the Claude Agent SDK: `query(prompt=…, options=Toolkit(board).options())`."""
+
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, cast
+
+from ...core.errors import InvalidInput
+from . import plain
+from .extras import needs_extra
+
+with needs_extra("claude"):
+    from claude_agent_sdk import (
+        ClaudeAgentOptions,
+        HookContext,
+        HookInput,
+        HookJSONOutput,
+        HookMatcher,
+        SdkMcpTool,
+        ToolAnnotations,
+        create_sdk_mcp_server,
+    )
+
+SERVER = "towerdo"
+# Each model call follows one of the first two.
+_EVENTS = ("UserPromptSubmit", "PostToolBatch", "PreCompact")
+
+
+class Toolkit(plain.Toolkit):
+    """One Claude agent's tools."""
+
+    _in_context: tuple[str, str] | None = None
+    """The latest reminder that was sent, and its conversation."""
+
+    @cached_property
+    def tools(self) -> list[SdkMcpTool[Any]]:
+        """The tools alone, for a server of your own from `create_sdk_mcp_server`."""
+        return [
+            SdkMcpTool(
+                name=name,
+                description=tool.description,
+                input_schema=self._parameters(name),
+                handler=partial(self._handle, name),
+                annotations=ToolAnnotations(
+                    read_only_hint=tool.read_only, destructive_hint=tool.destructive
+                ),
+            )
+            for name, tool in self._offered.items()
+        ]
+
+    def options(self, base: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
+        """A copy of `base` with the tools, leave to use them, and the hooks for the reminder."""
+        base = base or ClaudeAgentOptions()
+        if not isinstance(base.mcp_servers, dict) or SERVER in base.mcp_servers:
+            raise InvalidInput(
+                f'the board is added to mcp_servers as "{SERVER}"; give mcp_servers as a dict '
+                "that does not have that name"
+            )
+        # The SDK's list of events lacks PostToolBatch, which it passes on all the same.
+        hooks: dict[Any, list[HookMatcher]] = dict(base.hooks or {})
+        for event in _EVENTS:
+            hooks[event] = [*hooks.get(event, ()), HookMatcher(hooks=[self._on_event])]
+        server = create_sdk_mcp_server(SERVER, tools=self.tools)
+        names = (f"mcp__{SERVER}__{name}" for name in self._offered)
+        return replace(
+            base,
+            mcp_servers={**base.mcp_servers, SERVER: server},
+            allowed_tools=[*base.allowed_tools, *names],
+            hooks=hooks,
+        )
+
+    async def _handle(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        result = await self.call(name, arguments)
+        return {"content": [{"type": "text", "text": result.text}], "is_error": result.is_error}
+
+    async def _on_event(
+        self, event: HookInput, _tool_use: str | None, _context: HookContext
+    ) -> HookJSONOutput:
+        if event.get("agent_id"):  # a subagent's calls and context are not this agent's
+            return {}
+        if event["hook_event_name"] == "PreCompact":
+            self._in_context = None
+            self.compacted()
+            return {}
+        # What a hook adds cannot be taken out again, so the same text is never added twice running.
+        text = await self.reminder()
+        if text is None or (text, event["session_id"]) == self._in_context:
+            return {}
+        self._in_context = text, event["session_id"]
+        output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
+        return cast(HookJSONOutput, {"hookSpecificOutput": output})
