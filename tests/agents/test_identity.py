@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
@@ -205,6 +206,7 @@ def test_commands_finish_in_a_sandbox_that_refuses_send():
             process.kill()
 
 
+@pytest.mark.skipif(not shutil.which("ps"), reason="ps is not installed")
 def test_ps_gives_the_same_ancestors_where_there_is_no_proc(monkeypatch):
     parents = [process.parent for process in processes.ancestors()]
     monkeypatch.setattr(processes, "this_process", lambda: None)

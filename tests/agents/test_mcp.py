@@ -1,5 +1,4 @@
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ import pytest
 from mcp import Client, MCPError, StdioServerParameters, types
 
 from tests.cli.support import COMMAND, as_process, start
-from tests.support import ROOT
+from tests.support import ROOT, python
 from towerdo_async import open_board
 from towerdo_async.agents import TOOLS
 from towerdo_async.agents.mcp import BOARD_URI
@@ -148,6 +147,30 @@ async def test_the_agent_is_live_until_its_server_stops_and_stdout_is_all_protoc
         assert not list((path.parent / "live").glob("coder.*"))
 
 
+async def test_text_longer_than_a_pipe_holds_arrives_whole_in_both_directions(path):
+    description = "é🚀" * 1000
+    rows = [{"key": f"t{n}", "subject": "Long", "description": description} for n in range(40)]
+    async with connected(path) as client:
+        assert not (await task(client, action="add", tasks=rows))[0]
+        assert description in (await task(client, action="next"))[1]
+    async with open_board(path, read_only=True) as board:
+        assert {task.description for task in (await board.view()).open_tasks} == {description}
+
+
+def test_a_stray_print_misses_the_wire():
+    script = """
+        from towerdo_async.agents.mcp.pipes import standard_streams
+        standard_streams()
+        print("stray")
+    """
+    with python(script, stderr=subprocess.PIPE) as process:
+        assert process.communicate() == ("", "stray\n")
+
+
+def test_input_that_is_not_a_pipe_is_served_too(path):
+    assert as_process("mcp", board=path, stdin=subprocess.DEVNULL) == (0, "", "")
+
+
 def test_a_bad_board_is_reported_on_stderr_alone():
     ran = as_process("mcp", "--board", "redis://nowhere")
     assert "postgresql://" in ran.refusal and ran.out == ""
@@ -155,4 +178,4 @@ def test_a_bad_board_is_reported_on_stderr_alone():
 
 def test_the_example_finishes_its_task():
     example = [sys.executable, ROOT / "docs/examples/mcp_client.py"]
-    assert "Completed parse." in subprocess.check_output(example, env=os.environ, text=True)
+    assert "Completed parse." in subprocess.check_output(example, text=True)

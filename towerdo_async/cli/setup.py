@@ -8,7 +8,7 @@ import click
 from click.core import ParameterSource
 from msgspec import Struct
 
-from ..agents.hosts import HOSTS, Host
+from ..agents.hosts import HOSTS
 from ..agents.setup import host_edits, sharing
 from ..agents.setup.entries import is_our_program
 from ..board import open_board
@@ -112,10 +112,14 @@ def setup(
         pointer, notes = sharing.share(root, Path(board) if board else None)
     if board and (no_share or not pointer):
         notes.append(f"For the commands that you and the agent run, set TOWERDO_BOARD={board}")
+    if location and not board and not remove:
+        notes.append("TOWERDO_BOARD is set, and wins wherever the host is started with it.")
     if is_database(board):
         notes.append("No password is written. If one is needed, put it in ~/.pgpass.")
     if not remove and not dry_run and any(edit.before != edit.after for edit in edits):
-        notes.append(_next_step(chosen))
+        if not user and program is None:
+            notes.append("The files hold this machine's paths; to commit them, use --command.")
+        notes.append(f"Restart {chosen.title} and {chosen.approval}.")
 
     edits += pointer
     if not dry_run:
@@ -135,10 +139,6 @@ async def _safe_to_write(location: str) -> str:
     async with open_board(location, read_only=True) as board:
         await board.view()
         return board.location
-
-
-def _next_step(host: Host) -> str:
-    return f"Restart {host.title} and {host.approval}."
 
 
 def _show(report: Report) -> None:

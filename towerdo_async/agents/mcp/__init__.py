@@ -9,13 +9,13 @@ import anyio
 from anyio.abc import TaskGroup, TaskStatus
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
 
-from ..board import Board
-from ..core.errors import BoardError
-from ..core.text import quote
-from .tools import TOOLS, call_tool
+from ...board import Board
+from ...core.errors import BoardError
+from ...core.text import quote
+from ..tools import TOOLS, call_tool
+from .pipes import standard_streams
 
 BOARD_URI = "towerdo://board"
 INSTRUCTIONS = (
@@ -34,7 +34,7 @@ async def serve(caller: Caller, *, may_act_as: bool | Collection[str] = False) -
 
     `caller` gives the board for a request, from the session that the client names in it, if any.
     """
-    async with stdio_server() as (requests, replies), anyio.create_task_group() as watches:
+    async with standard_streams() as (requests, replies), anyio.create_task_group() as watches:
         handlers = _Handlers(caller, may_act_as, watches)
         server = Server(
             "towerdo",
@@ -49,6 +49,7 @@ async def serve(caller: Caller, *, may_act_as: bool | Collection[str] = False) -
             on_unsubscribe_resource=handlers.unsubscribe,
             on_subscriptions_listen=handlers.listen,
         )
+        server.middleware.clear()  # its tracing, which nothing in this process exports
         await server.run(requests, replies, server.create_initialization_options())
         watches.cancel_scope.cancel()
 
