@@ -175,7 +175,8 @@ class PostgresTasks:
         for statement in TASK_TABLE.replace("INTEGER PRIMARY", "SERIAL PRIMARY").split(";")[:-1]:
             await self._run(statement.replace("tasks", "{0}").replace("ready", "{0}_ready"))
         await self._run(
-            "INSERT INTO {0} (key, subject, status) SELECT k, k, 'pending' FROM unnest($1::text[]) k",
+            "INSERT INTO {0} (key, subject, status) "
+            "SELECT k, k, 'pending' FROM unnest($1::text[]) k",
             keys,
         )
         await self._run("ANALYZE {0}")

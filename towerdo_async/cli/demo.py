@@ -28,7 +28,7 @@ PLAN = {
 
 
 @click.command()
-@click.option("--workers", type=click.IntRange(1, 16), default=3, show_default=True)
+@click.option("--workers", type=click.IntRange(1, 16), default=3, help="How many. Default: 3.")
 @click.option("--board", "location", metavar="PATH|URL", help="Keep the result in this new board.")
 @click.option("--as", "identity", default="planner", metavar="LABEL", help="Who writes the plan.")
 @click.option("--json", "as_json", is_flag=True, help="Print each event as JSON.")

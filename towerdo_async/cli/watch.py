@@ -15,7 +15,7 @@ from ..board import Board
 from ..runtime.watch import Step, Watch
 from ..store.protocol import START
 from ..views.stream import ViewLine, view_line
-from .command import on_board
+from .command import on_board, prints
 from .output import json_text
 
 # How long a half-written line may delay the exit, if its reader has stalled.
@@ -30,6 +30,7 @@ GRACE_SECONDS = 1.0
 @click.option("--events", is_flag=True, help="Print a line for each event instead of each view.")
 @click.option("--once", is_flag=True, help="Print what there is and exit.")
 @click.option("--json", is_flag=True, expose_value=False, help="Changes nothing: it is all JSON.")
+@prints(ViewLine)
 @on_board(read_only=True)
 async def watch(
     board: Board, after: str | None, everything: bool, events: bool, once: bool

@@ -1,12 +1,12 @@
 """What each field of a task may hold: the one set of rules behind reads and writes.
 
-A rule's `clean` normalises one value or raises. Its `keeps` answers for a whole column at once
-that `clean` would return every value as it is. That may err towards no, which costs only time.
+A rule's `clean` normalises one value or raises. `are_clean` answers for many tasks at once that
+this would change nothing. It may err towards no, which costs only time.
 """
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
+from functools import lru_cache
 from typing import Any
 
 from . import identity, limits
@@ -26,18 +26,6 @@ class Text:
     def clean(self, value: object) -> str:
         return bounded(self.name, value, self.limit, one_line=self.one_line)
 
-    def keeps(self, column: list[str]) -> bool:
-        if not column:
-            return True
-        joined = "".join(column)
-        return (
-            all(column)
-            and max(map(len, column)) <= self.limit
-            and list(map(str.strip, column)) == column
-            and "\ufeff" not in joined  # the one character that `trim` takes and `strip` leaves
-            and not (self.one_line and has_line_break(joined))
-        )
-
 
 class Key(Text):
     def clean(self, value: object) -> str:
@@ -48,10 +36,6 @@ class Key(Text):
                 '0-9, ".", "_" and "-", beginning with a letter or digit'
             )
         return key
-
-    def keeps(self, column: list[str]) -> bool:
-        joined = " ".join([*column, ""])
-        return joined.count(" ") == len(column) and _KEYS.fullmatch(joined) is not None
 
 
 class Entries:
@@ -70,18 +54,6 @@ class Entries:
                 "drop some"
             )
         return tuple(map(self.entry.clean, distinct))
-
-    def keeps(self, column: list[tuple[str, ...]]) -> bool:
-        if not column:
-            return True
-        entries = list(chain.from_iterable(column))
-        if len(entries) > len(column):
-            several = [values for values in column if len(values) > 1]
-            if max(map(len, several)) > self.limit:
-                return False
-            if sum(map(len, map(set, several))) < sum(map(len, several)):
-                return False
-        return self.entry.keeps(entries)
 
 
 KEY = Key("key", limits.KEY_CHARS)
@@ -150,22 +122,45 @@ def check_coherent(task: Task) -> None:
 
 
 def are_clean(tasks: Sequence[Task]) -> bool:
-    """Whether decoded `tasks` pass every rule above as they stand."""
-    linked = [task for task in tasks if task.depends_on or task.changed_files]
+    """Whether `tasks`, whose lengths the decoder has checked, pass every rule as they stand."""
+    keys = [task.key for task in tasks]
+    texts = [task.subject for task in tasks]
+    for task in tasks:
+        texts += task.scope
+        if len(task.scope) > 1 and len(set(task.scope)) < len(task.scope):
+            return False
+        if task.depends_on or task.changed_files or task.blocked_by or task.labels:
+            try:
+                check_coherent(task)
+            except InvalidInput:
+                return False
+            entries = task.depends_on + task.changed_files + task.blocked_by + task.labels
+            if len(entries) > 1 and len(set(entries)) < len(entries):
+                return False
+            keys += task.depends_on
+            texts += entries
+    joined = " ".join([*keys, ""])
+    return (
+        joined.count(" ") == len(keys)
+        and _KEYS.fullmatch(joined) is not None
+        and all(map(_is_clean_owner, {task.owner for task in tasks}))
+        and _are_trimmed(texts, one_line=True)
+        and _are_trimmed([task.description for task in tasks if task.description], one_line=False)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_clean_owner(name: str | None) -> bool:
     try:
-        for task in linked:
-            check_coherent(task)
-        owners_are_clean = all(clean_owner(name) == name for name in {t.owner for t in tasks})
+        return clean_owner(name) == name
     except InvalidInput:
         return False
+
+
+def _are_trimmed(column: list[str], *, one_line: bool) -> bool:
+    joined = "".join(column)
     return (
-        owners_are_clean
-        and KEY.keeps([t.key for t in tasks])
-        and SUBJECT.keeps([t.subject for t in tasks])
-        and DESCRIPTION.keeps([t.description for t in tasks if t.description is not None])
-        and DEPENDS_ON.keeps([t.depends_on for t in linked if t.depends_on])
-        and CHANGED_FILES.keeps([t.changed_files for t in linked if t.changed_files])
-        and SCOPE.keeps([t.scope for t in tasks if t.scope])
-        and BLOCKED_BY.keeps([t.blocked_by for t in tasks if t.blocked_by])
-        and LABELS.keeps([t.labels for t in tasks if t.labels])
+        list(map(str.strip, column)) == column
+        and "\ufeff" not in joined  # the one character that `trim` takes and `strip` leaves
+        and not (one_line and has_line_break(joined))
     )

@@ -22,6 +22,16 @@ Time = Annotated[int, Meta(ge=-limits.SAFE_INTEGER, le=limits.SAFE_INTEGER)] | f
 NOTE_PREFIX = "task:"
 
 
+def _up_to(limit: int, least: int = 1) -> Meta:
+    """Lets the decoder check a length, so that only a line that breaks it takes the slow road."""
+    return Meta(min_length=least, max_length=limit)
+
+
+_Path = Annotated[str, _up_to(limits.PATH_CHARS)]
+_Blocker = Annotated[str, _up_to(limits.BLOCKER_CHARS)]
+_Label = Annotated[str, _up_to(limits.TASK_LABEL_CHARS)]
+
+
 class _Absent(tuple[str, ...]):
     """An empty list that stays off the wire, where a written `[]` stays on it."""
 
@@ -39,17 +49,17 @@ class Task(Record, frozen=True, kw_only=True):
     """One task. `priority` runs from 0 (first) to 4."""
 
     key: str
-    subject: str
+    subject: Annotated[str, _up_to(limits.SUBJECT_CHARS)]
     status: Status
-    description: str | None = None
+    description: Annotated[str, _up_to(limits.DESCRIPTION_CHARS)] | None = None
     owner: str | None = None
-    depends_on: tuple[str, ...]
-    scope: tuple[str, ...] = ()
-    changed_files: tuple[str, ...] = ()
-    blocked_by: tuple[str, ...]
+    depends_on: Annotated[tuple[str, ...], _up_to(limits.DEPENDENCIES, 0)]
+    scope: Annotated[tuple[_Path, ...], _up_to(limits.SCOPE_GLOBS, 0)] = ()
+    changed_files: Annotated[tuple[_Path, ...], _up_to(limits.CHANGED_FILES, 0)] = ()
+    blocked_by: Annotated[tuple[_Blocker, ...], _up_to(limits.BLOCKERS, 0)]
     updated_at: Time
     priority: Annotated[int, Meta(ge=0, le=limits.LOWEST_PRIORITY)] = limits.DEFAULT_PRIORITY
-    labels: tuple[str, ...] = ()
+    labels: Annotated[tuple[_Label, ...], _up_to(limits.TASK_LABELS, 0)] = ()
 
 
 class Message(Record, frozen=True, kw_only=True):

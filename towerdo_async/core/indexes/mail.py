@@ -111,9 +111,6 @@ class Mail:
         box = self._box(self._histories, identity, merge(self._pending, self._settled))
         return Inbox(box, [], (-math.inf, -1, ""), self._messages)
 
-    def all_for(self, identity: str) -> Iterator[Message]:
-        return self.everything(identity).newest()
-
     def _box(self, boxes: Boxes, identity: str, stamps: Iterable[Stamp]) -> Mailbox:
         """The mailbox of `identity`, filled from `stamps` on first use and kept current after."""
         name = bucket(identity)

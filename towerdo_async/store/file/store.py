@@ -40,6 +40,7 @@ from .lease import HEARTBEAT_SECONDS, Lease
 from .liveness import Sidecar
 from .paths import BoardFiles, sibling_boards
 from .tail import Stamp, Tail, look
+from .worker import Worker
 
 T = TypeVar("T")
 
@@ -63,7 +64,8 @@ class FileStore:
         self._settings: tuple[Stamp | None, Settings] = None, self.known_settings
         self._synced_epoch: object = None
         self._closed = False
-        # Our own limiters, so that a host whose threads are all busy cannot hold up a commit.
+        self._worker = Worker()
+        # Our own limiters, so that a host whose threads are all busy cannot hold us up.
         self._anytime = anyio.CapacityLimiter(math.inf)
         self._reading, self._admin, self._beating = (anyio.CapacityLimiter(1) for _ in range(3))
 
@@ -82,7 +84,10 @@ class FileStore:
         return await self._run("read", self._reading, self._read, query)
 
     async def commit(self, group: Group) -> None:
-        await self._run("write", self._anytime, self._commit, group)
+        try:
+            await self._worker.run(partial(self._commit, group))
+        except OSError as error:
+            raise disk.failure("write", self.location, error) from error
 
     def feed(self) -> Feed:
         return _FileFeed(self, self._tail)
@@ -283,6 +288,7 @@ class FileStore:
         checkpoints.save(self.files.checkpoint, covered, draft.pieces(), log)
 
     def _close(self) -> None:
+        self._worker.stop()
         with self._mutex:
             self._closed = True
             self._sidecar.leave()

@@ -1,0 +1,46 @@
+"""The thread that commits. A round trip to it costs half of one through anyio's pool."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from queue import SimpleQueue
+
+import anyio
+import anyio.lowlevel
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._loop = anyio.lowlevel.current_token()
+        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+
+    async def run(self, work: Callable[[], None]) -> None:
+        """If this is cancelled, `work` still runs to its end."""
+        done, errors = anyio.Event(), list[BaseException]()
+
+        def job() -> None:
+            try:
+                work()
+            except BaseException as error:
+                errors.append(error)
+            with suppress(anyio.RunFinishedError):  # then nobody is waiting
+                self._loop.try_run_sync_soon(done.set)
+
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._serve, name="towerdo commits", daemon=True)
+            self._thread.start()
+        self._jobs.put(job)
+        await done.wait()
+        if errors:
+            raise errors.pop()
+
+    def stop(self) -> None:
+        """Blocks until the work in hand is done."""
+        if self._thread is not None:
+            self._jobs.put(None)
+            self._thread.join()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()
