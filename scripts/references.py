@@ -5,17 +5,20 @@ python scripts/references.py
 
 import ast
 import inspect
+import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import click
 from msgspec import inspect as types
 
 from towerdo_async.cli.app import SECTIONS, app
+from towerdo_async.core import limits
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 MARK = "<!-- The rest is generated: python scripts/references.py -->"
@@ -29,8 +32,9 @@ MET_IN_PASSING = {
     "towerdo_async.views.conflicts": ("Conflict",),
     "towerdo_async.views.presence": ("Presence",),
 }
-# What only the package's own layers call.
-INTERNAL = {"Board.__init__", "Board.ask", "Board.take_mail", "View.__init__", "Job.__init__"}
+MADE_BY_CALLERS = ("Toolkit",)
+# Documented for the package's own layers. A method with no docstring is left out anyway.
+INTERNAL = ("Board.take_mail", "Board.take_next")
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -55,8 +59,8 @@ def fields_of(node: ast.ClassDef) -> Iterator[tuple[ast.AnnAssign, str]]:
     """Each annotated attribute, with the string that follows it."""
     for statement, after in pairwise([*node.body, None]):
         if isinstance(statement, ast.AnnAssign):
-            says = isinstance(after, ast.Expr) and isinstance(after.value, ast.Constant)
-            yield statement, ast.literal_eval(after.value) if says else ""  # type: ignore[union-attr]
+            said = getattr(after.value, "value", None) if isinstance(after, ast.Expr) else None
+            yield statement, inspect.cleandoc(said) if isinstance(said, str) else ""
 
 
 # The command line
@@ -125,6 +129,8 @@ class Shapes:
                 return ", ".join(f'`"{value}"`' for value in values)
             case types.ListType(item_type=item) | types.VarTupleType(item_type=item):
                 return f"array of {self.name(item)}"
+            case types.TupleType(item_types=items):
+                return f"({', '.join(map(self.name, items))}) as an array"
             case types.DictType(value_type=types.AnyType()):
                 return "object"
             case types.DictType(value_type=value):
@@ -189,23 +195,54 @@ def cli_reference() -> Iterator[str]:
 # The library
 
 
-def signature(function: Function, prefix: str = "") -> str:
-    arguments = function.args
-    if arguments.args and arguments.args[0].arg in ("self", "cls"):
-        del arguments.args[0]
-    name = prefix.rstrip(".") if function.name == "__init__" else prefix + function.name
-    returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
+def spelled(kind: Any) -> str:
+    """A type with its aliases expanded, the same on every Python."""
+    origin, members = get_origin(kind), [spelled(member) for member in get_args(kind)]
+    if origin in (Union, UnionType, Literal):
+        return " | ".join(dict.fromkeys(members))
+    if origin is not None:
+        return f"{origin.__name__}[{', '.join(members)}]"
+    if isinstance(kind, list):
+        return f"[{', '.join(map(spelled, kind))}]"
+    words = {NoneType: "None", ...: "..."}
+    return f'"{kind}"' if isinstance(kind, str) else words.get(kind) or kind.__name__
+
+
+def annotation(node: ast.expr | None) -> str:
+    return str(node.value) if isinstance(node, ast.Constant) else ast.unparse(node or ast.Name(""))
+
+
+def parameters(arguments: ast.arguments) -> Iterator[str]:
+    def typed(argument: ast.arg, default: ast.expr | None = None) -> str:
+        value = f" = {ast.unparse(default)}" if default else ""
+        value = re.sub(r"limits\.(\w+)", lambda name: str(getattr(limits, name[1])), value)
+        return f"{argument.arg}: {annotation(argument.annotation)}{value}".replace("'", '"')
+
+    named = [argument for argument in arguments.args if argument.arg != "self"]
+    defaults = [*[None] * (len(named) - len(arguments.defaults)), *arguments.defaults]
+    yield from map(typed, named, defaults)
+    if arguments.vararg or arguments.kwonlyargs:
+        yield "*" + (typed(arguments.vararg) if arguments.vararg else "")
+    yield from map(typed, arguments.kwonlyargs, arguments.kw_defaults)
+    if arguments.kwarg:
+        yield "**" + typed(arguments.kwarg)
+
+
+def signature(function: Function, owner: str = "") -> str:
+    """As it is used: with its `await` or `async with`."""
+    name, returns = f"{owner}.{function.name}".lstrip("."), annotation(function.returns)
     decorators = " ".join(map(ast.unparse, function.decorator_list))
     if "property" in decorators:
-        return name + returns.replace(" ->", ":", 1)
-    is_async = isinstance(function, ast.AsyncFunctionDef)
-    verb = "async with " if "asynccontextmanager" in decorators else "await " * is_async
+        return f"{name}: {returns}"
     if function.name == "__init__":
-        returns = ""
-    elif verb == "async with ":
-        returns = f" as {ast.unparse(function.returns.slice)}"  # type: ignore[union-attr]
-    text = f"{verb}{name}({ast.unparse(arguments)}){returns}".replace("'", '"')
-    return "\n".join(textwrap.wrap(text, 96, subsequent_indent="    ", break_on_hyphens=False))
+        head, tail = owner, ""
+    elif "asynccontextmanager" in decorators and isinstance(function.returns, ast.Subscript):
+        head, tail = f"async with {name}", f" as {annotation(function.returns.slice)}"
+    else:
+        head, tail = "await " * isinstance(function, ast.AsyncFunctionDef) + name, f" -> {returns}"
+    listed = list(parameters(function.args))
+    line = f"{head}({', '.join(listed)}){tail}"
+    return line if len(line) <= 96 else f"{head}(\n    " + ",\n    ".join(listed) + f",\n){tail}"
 
 
 def prose(node: Function | ast.ClassDef) -> list[str]:
@@ -219,26 +256,25 @@ def described(name: str, thing: Any) -> Iterator[str]:
     elif hasattr(thing, "__args__"):
         yield "One of " + ", ".join(link(a.__name__, a.__name__) for a in thing.__args__) + "."
     elif not isinstance(node := definition(thing), ast.ClassDef):
-        yield from (fenced("python", signature(node)), *prose(node))
+        yield from (fenced("text", signature(node)), *prose(node))
     else:
         if issubclass(thing, Exception):
             yield f"A kind of `{thing.__bases__[0].__name__}`."
         yield from prose(node)
-        rows = (
-            [f"`{ast.unparse(field.target)}`", f"`{ast.unparse(field.annotation)}`", text]
-            for field, text in fields_of(node)
-        )
+        kinds = get_type_hints(thing)
+        meanings = {ast.unparse(field.target): text for field, text in fields_of(node)}
+        rows = ([f"`{key}`", f"`{spelled(kinds[key])}`", text] for key, text in meanings.items())
         yield from table(["Attribute", "Type", "Meaning"], rows)
         for method in node.body:
-            if isinstance(method, Function) and is_public(thing, method.name):
-                yield from (fenced("python", signature(method, f"{name}.")), *prose(method))
+            if isinstance(method, Function) and is_public(name, method):
+                yield from (fenced("text", signature(method, name)), *prose(method))
 
 
-def is_public(cls: type, method: str) -> bool:
-    if method == "__init__" and issubclass(cls, Exception):
-        return False
-    hidden = method.startswith("_") and method != "__init__"
-    return not hidden and f"{cls.__name__}.{method}" not in INTERNAL
+def is_public(owner: str, method: Function) -> bool:
+    if method.name == "__init__":
+        return owner in MADE_BY_CALLERS
+    is_hidden = method.name.startswith("_") or f"{owner}.{method.name}" in INTERNAL
+    return bool(prose(method)) and not is_hidden
 
 
 def api_reference() -> Iterator[str]:

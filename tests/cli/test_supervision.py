@@ -81,6 +81,9 @@ def test_status_counts_open_work_and_names_what_needs_attention(cli):
         assert notice in shown
     assert cli("conflicts", "b").ok == "collision\ta\tb\t\n"
     assert cli("conflicts", "c").ok == ""
+    assert cli("done", "a", "-c", "src/a.py", "--as", "coder-a").ok
+    assert cli("conflicts").ok == "overlap\tb\ta\tsrc/a.py\n"
+    assert cli("conflicts", "--collisions").ok == ""
 
 
 def test_status_stays_short_and_says_what_it_left_out(on_file, path):

@@ -89,7 +89,7 @@ def test_a_table_fits_a_terminal_and_is_whole_when_piped(on_file, path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_long_work_shows_progress_and_erases_it_when_stopped(path, stop):
     process, terminal = open_terminal("next", "--wait", board=path)
-    assert "Waiting" in read_terminal(terminal, until="Waiting")
+    assert "towerdo next" in read_terminal(terminal, until="towerdo next")
     process.send_signal(stop)
     assert read_terminal(terminal).endswith("\r\x1b[K")
     os.close(terminal)
@@ -121,6 +121,8 @@ def test_a_mistake_before_hook_does_not_block_the_prompt():
 def test_shared_options_may_come_first(path):
     added = towerdo("--board", path, "--as=coder-1", "finding", "add", "--json", "--", "-x")
     assert (added.json["from"], added.json["title"], path.exists()) == ("coder-1", "-x", True)
+    assert towerdo("--as", "a", "config", "identity", "--as", "b", board=path).ok == "b\n"
+    assert "Usage" in towerdo("--board", path, "finding", "--help").ok
 
 
 def test_a_password_is_never_printed(database):
@@ -128,11 +130,12 @@ def test_a_password_is_never_printed(database):
         towerdo("status", board=database),
         towerdo("config", "--json", board=database),
         towerdo("who", database),
+        towerdo("show", f"postgresql://team:{PASSWORD * 9}@db/board", board=database),
         towerdo("show", database, board=database),
         towerdo("list", "-n", f"postgresql:///board?password={PASSWORD}"),
         towerdo("list", board=database.replace("team:", "nobody:")),
     ]
-    assert [one.code for one in ran] == [0, 0, 2, 1, 2, 1]
+    assert [one.code for one in ran] == [0, 0, 2, 1, 1, 2, 1]
     assert PASSWORD not in repr(ran)
 
 

@@ -67,7 +67,21 @@ class Commands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         # A coding agent takes status 2 from its hook as an order to block the user's prompt.
         with as_failures(usage_status=1 if "hook" in args else 2):
-            return super().parse_args(ctx, _shared_options_last(args))
+            return super().parse_args(ctx, self._after_command(ctx, args))
+
+    def _after_command(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Lets `--board` and `--as` come before the command too, as an alias needs them to."""
+        start = 0
+        while start < len(args) and args[start].partition("=")[0] in ("--board", "--as"):
+            start += 1 if "=" in args[start] else 2
+        shared, rest = args[:start], args[start:]
+        command: click.Command | None = self
+        depth = 0
+        while isinstance(command, click.Group) and depth < len(rest):
+            command, depth = command.get_command(ctx, rest[depth]), depth + 1
+        if command is None or isinstance(command, click.Group):
+            return rest  # a request for help, or a mistake: neither needs a board
+        return [*rest[:depth], *shared, *rest[depth:]]
 
     def invoke(self, ctx: click.Context) -> Any:
         with as_failures():
@@ -97,17 +111,7 @@ class Commands(click.Group):
         for title, names in SECTIONS.items():
             commands = filter(None, (self.get_command(ctx, name) for name in names))
             with formatter.section(title):
-                formatter.write_dl([(c.name or "", c.get_short_help_str(70)) for c in commands])
-
-
-def _shared_options_last(args: list[str]) -> list[str]:
-    """Lets `--board` and `--as` come before the command too, as an alias needs them to."""
-    start = 0
-    while start < len(args) and args[start].partition("=")[0] in ("--board", "--as"):
-        start += 1 if "=" in args[start] else 2
-    shared, rest = args[:start], args[start:]
-    end = rest.index("--") if "--" in rest else len(rest)
-    return [*rest[:end], *shared, *rest[end:]] if rest else []
+                formatter.write_dl([(c.name or "", c.get_short_help_str(120)) for c in commands])
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -89,14 +89,13 @@ def reporting(
     def decorate(body: Body[T]) -> Callable[..., None]:
         async def work(location: str | None, identity: str | None, **parameters: Any) -> T:
             reads = read_only if isinstance(read_only, bool) else read_only(parameters)
-            async with opened(location, identity, read_only=reads) as board:
-                with progress(f"Waiting for {board.location}"):
+            with progress(click.get_current_context().command_path):
+                async with opened(location, identity, read_only=reads) as board:
                     result = await body(board, **parameters)
-                    if not reads or await board.ask(_exists):
-                        return result
-                # A mistyped --board would otherwise pass for a board with nothing on it.
+                    is_missing = reads and not await board.ask(_exists)
+            if is_missing:  # a mistyped --board would otherwise pass for an empty board
                 echo(f"There is no board at {board.location} yet.", err=True)
-                return result
+            return result
 
         @prints(body.__annotations__["return"])
         @wraps(body)

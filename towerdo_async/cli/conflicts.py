@@ -35,9 +35,12 @@ def _print_conflicts(found: list[ConflictJson]) -> None:
 
 @click.command()
 @click.argument("key", required=False, shell_complete=open_keys)
+@click.option("--collisions", is_flag=True, help="Leave out the overlaps.")
 @limit_option
 @reporting(_print_conflicts, read_only=True)
-async def conflicts(board: Board, key: str | None, limit: int | None) -> list[ConflictJson]:
+async def conflicts(
+    board: Board, key: str | None, collisions: bool, limit: int | None
+) -> list[ConflictJson]:
     """List the conflicts between scopes, or those of task KEY.
 
     A collision is two tasks in progress whose scopes meet. An overlap is an open task whose scope
@@ -50,7 +53,7 @@ async def conflicts(board: Board, key: str | None, limit: int | None) -> list[Co
     """
 
     def select(scene: Scene, _caller: str) -> list[ConflictJson]:
-        found: Iterator[Conflict] = iter(Conflicts(scene))
+        found: Iterator[Conflict] = iter(Conflicts(scene, overlaps=not collisions))
         if key is not None:
             wanted = scene.row(key).task.key
             found = (c for c in found if wanted in (c.task_key, c.peer_key))

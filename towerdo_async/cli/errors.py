@@ -12,7 +12,7 @@ import click
 from ..core.errors import BoardError, BudgetFull, NotOwner
 from .output import Styled, echo_lines
 
-_PASSWORD = r"(://[^\s:/@]*:)\S*(?=@)|([?&]\w*password=)[^\s&'\")]*"
+_PASSWORD = r"(://[^\s:/@]*:)\S*(?=[@…])|([?&]\w*password=)[^\s&'\")]*"
 
 
 class Failure(click.ClickException):

@@ -47,6 +47,8 @@ def _print_mail(messages: list[ListedMessage]) -> None:
     echo_lines(spaced(message_page(message, now, new=message.new) for message in ordered))
     if not messages:
         hint("No mail.")
+    elif sum(message.new for message in messages) == click.get_current_context().params["limit"]:
+        hint("That is a full page of new mail, so there may be more.")
 
 
 @click.command()

@@ -45,8 +45,8 @@ class Overview(Shape, frozen=True):
     """Those that are not closed."""
     unread: int
     """How many messages await `identity`."""
-    conflicts: int
-    """How many `towerdo conflicts` lists."""
+    collisions: int
+    """How many pairs of tasks in progress have scopes that meet."""
     skipped: int
     """How many lines of the log could not be read."""
     max_open_tasks: int
@@ -68,7 +68,7 @@ def _overview(scene: Scene, caller: str) -> Overview:
         people=survey.people(),
         findings=survey.findings(),
         unread=scene.fold.index(Mail).inbox(caller, scene.now).unread,
-        conflicts=len(Conflicts(scene)),
+        collisions=len(Conflicts(scene, overlaps=False)),
         skipped=scene.fold.skipped,
         max_open_tasks=scene.settings.max_open_tasks,
         sibling_boards=list(map(str, log.siblings())),
@@ -115,7 +115,7 @@ def _notices(overview: Overview) -> list[Line]:
     notices = [
         (not any(overview.counts.values()), "No tasks yet", 'add KEY "SUBJECT"'),
         (overview.unread, plural(overview.unread, "unread message"), "inbox"),
-        (overview.conflicts, plural(overview.conflicts, "scope conflict"), "conflicts"),
+        (overview.collisions, plural(overview.collisions, "collision"), "conflicts --collisions"),
         (overview.skipped, plural(overview.skipped, "unreadable line"), "doctor"),
         (is_full, "No room for more open tasks", "config max-open-tasks NUMBER --as tower"),
         (overview.sibling_boards, "Another worktree has a board of its own", "setup"),

@@ -8,6 +8,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from ..output import Line
 from .cards import as_text, card, identify
 from .snapshot import Item, Listing
 
@@ -30,6 +31,7 @@ class Pane(ScrollView, can_focus=True):
         self._cursor = 0
         self._is_pinned = False
         self._now = 0.0
+        self._counts: tuple[int, int] | None = None
 
     @property
     def selected(self) -> Item | None:
@@ -37,7 +39,7 @@ class Pane(ScrollView, can_focus=True):
 
     def show(self, listing: Listing, now: float) -> None:
         """Once the user has moved the cursor it keeps to its item; until then, to the top."""
-        before, cursor = self.selected, self._cursor
+        before, cursor, was_in_sight = self.selected, self._cursor, self._in_sight()
         self.items, self._now = listing.items, now
         if before is not None and self._is_pinned:
             wanted = identify(before)
@@ -46,12 +48,20 @@ class Pane(ScrollView, can_focus=True):
         cursor = max(min(cursor, len(self.items) - 1), 0)
         shift, self._cursor = cursor - self._cursor, cursor
         shown, total = len(self.items), listing.total
-        self.border_title = f"{self._title} {total:,}"
-        self.border_subtitle = f"{shown:,} shown" if shown < total else ""
         self.virtual_size = Size(0, shown * self._card_height)
         if shift and self.scroll_y:
             self.scroll_to(y=self.scroll_y + shift * self._card_height, animate=False)
-        self.refresh()
+        # Most writes change one pane or two, and drawing is the dearest thing that we do.
+        if shift or (shown, total) != self._counts or self._in_sight() != was_in_sight:
+            self._counts = shown, total
+            self.border_title = f"{self._title} {total:,}"
+            self.border_subtitle = f"{shown:,} shown" if shown < total else ""
+            self.refresh()
+
+    def _in_sight(self) -> list[list[Line]]:
+        first = self.scroll_offset.y // self._card_height
+        last = first + self.size.height // self._card_height + 1
+        return [card(item, self._now) for item in self.items[first : last + 1]]
 
     def render_line(self, y: int) -> Strip:
         width, style = self.scrollable_content_region.width, self.rich_style

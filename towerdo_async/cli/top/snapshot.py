@@ -1,6 +1,7 @@
 """What the screen shows at one moment. It is taken off the event loop, and never changes."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple
 
@@ -75,15 +76,17 @@ def _mail(scene: Scene, search: Search) -> Listing:
 
 
 def _conflicts(scene: Scene, search: Search) -> Listing:
-    conflicts = Conflicts(scene)
+    """Collisions first, since overlaps pile up with history."""
     matching = {key for key, row in scene.work.open.items() if search.finds_task(row.task)}
-    # Those of the matching tasks come first, so the search can stop at the first that is not.
-    found = takewhile(
-        lambda conflict: conflict.task_key in matching or conflict.peer_key in matching,
-        conflicts.first_those_of(matching),
-    )
-    shown = sorted(islice(found, HISTORY_ROWS), key=lambda conflict: conflict.kind != "collision")
-    return Listing([*shown], len(conflicts))
+
+    def first_matches(conflicts: Conflicts) -> Iterator[Conflict]:
+        ours_first = islice(conflicts.first_those_of(matching), HISTORY_ROWS)
+        return takewhile(lambda c: c.task_key in matching or c.peer_key in matching, ours_first)
+
+    everything = Conflicts(scene)
+    overlaps = (conflict for conflict in first_matches(everything) if conflict.kind == "overlap")
+    shown: list[Item] = [*first_matches(Conflicts(scene, overlaps=False)), *overlaps]
+    return Listing(shown[:HISTORY_ROWS], len(everything))
 
 
 def _warnings(scene: Scene, caller: str) -> list[str]:

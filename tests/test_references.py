@@ -1,0 +1,44 @@
+import re
+import shlex
+
+import click
+import pytest
+
+from scripts.references import DOCS, all_commands, pages
+from tests.support import python
+from towerdo_async.cli.app import app
+
+COMMANDS = {c.command_path: c for section in all_commands().values() for c in section}
+
+
+def test_the_references_say_what_the_code_says():
+    for path, text in pages().items():
+        assert path.read_text(encoding="utf-8") == text, "run: python scripts/references.py"
+
+
+@pytest.mark.parametrize("page", ["cli.md", "api.md"])
+def test_every_link_within_a_reference_leads_to_one_heading(page):
+    text = pages()[DOCS / page]
+    headings = [title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", text)]
+    targets = set(re.findall(r"\]\(#(.*?)\)", text))
+    assert targets
+    assert [target for target in targets if headings.count(target) != 1] == []
+
+
+def test_the_api_example_prints_what_it_says(path, monkeypatch):
+    example = re.search(r"```python\n(.*?)```", (DOCS / "api.md").read_text("utf-8"), re.S)[1]
+    monkeypatch.setenv("TOWERDO_BOARD", str(path))
+    assert python(example).communicate()[0].strip() == re.search("# (.*)", example)[1]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_a_command_explains_its_options_and_its_examples_use_real_ones(name):
+    command = COMMANDS[name].command
+    assert [p.name for p in command.params if isinstance(p, click.Option) and not p.help] == []
+    examples = re.findall(r"towerdo ([^|<>&#)\n]*)", command.help.partition("Example")[2])
+    assert examples
+    for example in filter(lambda example: example.split()[0] in name.split(), examples):
+        arguments, found = shlex.split(example), click.Context(app)
+        while isinstance(found.command, click.Group):
+            found = click.Context(found.command.get_command(found, arguments.pop(0)), found)
+        found.command.make_parser(found).parse_args(arguments)
