@@ -161,6 +161,13 @@ def test_output_that_cannot_be_taken_is_no_traceback(path):
             assert "No space" in finish(start("list", board=path, stdout=full)).refusal
 
 
+def test_closed_streams_and_a_path_that_is_not_utf8_are_no_fault(tmp_path):
+    closed = as_process("list", board=tmp_path / "b", preexec_fn=lambda: os.closerange(0, 2))
+    assert closed.code == 0
+    for command in ("status", "config"):
+        assert towerdo(command, "--json", board=tmp_path / "\udcff").json["board"][-1] == "\ufffd"
+
+
 def test_help_and_version_need_no_board(home):
     assert "0." in towerdo("--version").ok
     assert all(f"\n  {name} " in towerdo("--help").ok for name in ("status", "top", "doctor"))

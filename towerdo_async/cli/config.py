@@ -10,7 +10,7 @@ from ..board import Board
 from ..core import identity
 from ..core.errors import InvalidInput
 from ..core.settings import Settings
-from ..core.text import quote
+from ..core.text import quote, well_formed
 from ..store.file import disk
 from ..store.file.config import config_path
 from .command import reporting
@@ -102,4 +102,4 @@ async def config(board: Board, name: str | None, value: str | None) -> Configura
             label = _save_identity(value)
         else:
             await board.configure(**{name.replace("-", "_"): _parse(name, value)})
-    return Configuration(board.location, label, await board.settings())
+    return Configuration(well_formed(board.location), label, await board.settings())

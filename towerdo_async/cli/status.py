@@ -9,6 +9,7 @@ from ..board import Board
 from ..core.indexes.mail import Mail
 from ..core.records import STATUSES, Status
 from ..core.scene import Scene
+from ..core.text import well_formed
 from ..views.conflicts import Conflicts
 from ..views.words import plural
 from .command import reporting
@@ -60,7 +61,7 @@ def _overview(scene: Scene, caller: str) -> Overview:
     counts = Counter(task.shown_status for task in tasks)
     counts["completed"] = len(scene.rows) - len(tasks)
     return Overview(
-        board=log.location,
+        board=well_formed(log.location),
         identity=caller,
         revision=scene.fold.revision,
         counts={status: counts[status] for status in STATUSES},
