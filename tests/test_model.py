@@ -1,6 +1,6 @@
 """Random calls from two sessions must do to a real board just what they do to a naive model.
 
-MODEL_RUNS=2000 makes it a long campaign.
+MODEL_RUNS=500 makes it a long campaign.
 """
 
 import os
@@ -8,10 +8,11 @@ from collections import Counter
 from contextlib import ExitStack
 from functools import partial
 from itertools import count
+from random import Random
 
 import pytest
 from anyio.from_thread import start_blocking_portal
-from hypothesis import settings
+from hypothesis import note, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
@@ -23,32 +24,39 @@ from towerdo_async.core import limits
 # "coder-2" is only ever an alias, of either session, so it is live only now and then.
 SESSIONS = ["planner", "coder-1"]
 LABELS = [*SESSIONS, "coder-2", "tower"]
-
-callers = st.sampled_from([(s, label) for s in SESSIONS for label in (s, "coder-2", "tower")])
-keys = st.sampled_from("abcd")
-owners = st.sampled_from([None, *LABELS, "absent"])
-
-
-def some(values, most):
-    return st.lists(values, max_size=most, unique=True).map(tuple)
+KEYS = "abcdef"
+SEEDS = st.integers(0, 1 << 32)
+SPANS = [1, DAY // 4, DAY // 4 + 1, 7 * DAY, 15 * DAY]
 
 
-FIELDS = {
-    "status": st.sampled_from(["pending", "pending", "in_progress", "completed", "blocked"]),
-    "owner": owners,
-    "depends_on": some(keys, 2),
-    "blocked_by": some(st.just("review"), 1),
-    "changed_files": some(st.just("a.py"), 1),
-    "priority": st.integers(1, 3),
-    "labels": some(st.sampled_from("xy"), 2),
-}
-fields = some(st.sampled_from(list(FIELDS)), 2).flatmap(
-    lambda names: st.fixed_dictionaries({name: FIELDS[name] for name in names})
-)
-whole = st.fixed_dictionaries({"subject": st.sampled_from("ST"), "status": FIELDS["status"]})
-rows = st.dictionaries(keys, st.tuples(whole | st.just({}), fields), max_size=3).map(
-    lambda named: [{"key": key, **base, **extra} for key, (base, extra) in named.items()]
-)
+class Dice(Random):
+    """Arguments that are usually legal, so that a board gets somewhere, and often are not."""
+
+    def some(self, values, most):
+        return tuple(self.sample(values, self.randint(0, min(most, len(values)))))
+
+    def status(self):
+        return self.choice(["pending", "pending", "in_progress", "completed", "blocked"])
+
+    def fields(self, tasks):
+        values = {
+            "status": self.status(),
+            "owner": self.choice([None, *LABELS, "absent", "absent"]),
+            "depends_on": self.some(list(tasks) if self.random() < 0.9 else KEYS, 2),
+            "blocked_by": self.some(["review"], 1),
+            "changed_files": self.some(["a.py"], 1),
+            "priority": self.randint(1, 3),
+            "labels": self.some("xy", 2),
+        }
+        names = self.some([*values, "status", "owner", "depends_on"], 3)
+        return {name: values[name] for name in names}
+
+    def rows(self, tasks):
+        new = {"subject": "S", "status": self.status()}
+        return [
+            {"key": key, **({} if key in tasks else new), **self.fields(tasks)}
+            for key in self.some(KEYS, 3)
+        ]
 
 
 class Machine(RuleBasedStateMachine):
@@ -59,7 +67,7 @@ class Machine(RuleBasedStateMachine):
         self.finding_ids, self.subjects = [], map(str, count())
         self.reopen("planner")
         # With the longest window, a session is live exactly while it is open.
-        self.configure({"live_window": 3650 * DAY, **self.model.settings})
+        self.configure(live_window=3650 * DAY, **self.model.settings)
         self.both(("planner", "planner"), "add", key="a", subject="S")
         self.reopen("coder-1")
 
@@ -68,6 +76,7 @@ class Machine(RuleBasedStateMachine):
             stack.close()
 
     def call(self, who, verb, *arguments, **options):
+        note(f"{who} {verb} {arguments} {options}")
         board = self.boards[who[0]].acting_as(who[1])
         return self.portal.call(partial(getattr(board, verb), *arguments, **options))
 
@@ -87,106 +96,118 @@ class Machine(RuleBasedStateMachine):
         modelled = partial(getattr(self.model, verb), *arguments, **options)
         return self.compare(who, modelled, partial(self.call, who, verb, *arguments, **options))
 
-    @rule(who=callers, rows=rows, keep=some(keys, 4), lag=st.sampled_from([0, 0, 0, 1, None]))
-    def replace(self, who, rows, keep, lag):
-        kept = [key for key in keep if key in self.model.tasks]
-        rows = rows + [{"key": key} for key in kept if all(row["key"] != key for row in rows)]
-        revision = None if lag is None else self.model.revision - lag
-        self.both(who, "replace", rows, base_revision=revision)
+    # Hypothesis picks a seed and the dice pick the calls: left to itself it repeats a few
+    # simple ones, and a short run then never reaches a cycle or a takeover.
+    @rule(seed=SEEDS)
+    def work(self, seed):
+        dice = Dice(f"{seed} {next(self.subjects)}")
+        for _ in range(15):
+            tasks = self.model.tasks
+            key = dice.choice(list(tasks) if tasks and dice.random() < 0.9 else KEYS)
+            owner = tasks.get(key, BLANK)["owner"]
+            label = owner if owner in LABELS and dice.random() < 0.5 else dice.choice(LABELS)
+            who = label if label in SESSIONS else dice.choice(SESSIONS), label
+            act = dice.choice([self.plan, self.plan, self.move, self.move, self.talk, self.report])
+            act(dice, who, key)
 
-    @rule(who=callers, rows=rows, remove=some(keys, 1))
-    def apply(self, who, rows, remove):
-        self.both(who, "apply", rows, remove=remove)
+    def plan(self, dice, who, key):
+        tasks, both = self.model.tasks, partial(self.both, who)
+        rows = dice.rows(tasks)
+        match dice.choice(["add", "add", "update", "update", "apply", "replace", "remove"]):
+            case "add":
+                both("add", key=dice.choice(KEYS), subject="S", **dice.fields(tasks))
+            case "update":
+                both("update", key, **dice.fields(tasks))
+            case "apply":
+                both("apply", rows, remove=dice.some([key], 1))
+            case "replace":
+                left_out = {row["key"] for row in rows} | set(dice.some([key], 1))
+                rows += [{"key": name} for name in tasks if name not in left_out]
+                revision = self.model.revision
+                both("replace", rows, base_revision=dice.choice([*[revision] * 5, 0, None]))
+            case "remove":
+                both("remove", key)
 
-    @rule(who=callers, plan=st.dictionaries(keys, fields, min_size=1))
-    def add(self, who, plan):
-        for key, given in plan.items():
-            self.both(who, "add", key=key, subject="S", **given)
+    def move(self, dice, who, key):
+        both, text = partial(self.both, who), next(self.subjects)
+        verbs = ["claim", "release", "retry", "note", "fail", "adopt", "reopen"]
+        match dice.choice([*verbs, "next", "next", "complete", "complete"]):
+            case "claim" | "release" | "retry" as verb:
+                both(verb, key)
+            case "note" | "fail" as verb:
+                both(verb, key, text)
+            case "adopt":
+                both("update", key, owner=who[1])
+            case "reopen":
+                both("update", key, status="pending")
+            case "next":
+                before = self.model.revision
+                task = both("claim_next", labels=dice.some("x", 1))
+                assert (task is None) == (self.model.revision == before)
+            case "complete":
+                files, result = dice.some(["a.py"], 1), dice.choice([text, None])
+                both("complete", key, changed_files=files, result=result)
 
-    @rule(who=callers, key=keys, given=fields)
-    def update(self, who, key, given):
-        self.both(who, "update", key, **given)
-
-    @rule(who=callers, key=keys)
-    def adopt(self, who, key):
-        self.both(who, "update", key, owner=who[1])
-
-    @rule(who=callers, key=keys, verb=st.sampled_from(["claim", "release", "retry", "remove"]))
-    def move(self, who, key, verb):
-        self.both(who, verb, key)
-
-    @rule(who=callers, labels=some(st.sampled_from("xy"), 1))
-    def claim_next(self, who, labels):
-        before = self.model.revision
-        task = self.both(who, "claim_next", labels=labels)
-        assert (task is None) == (self.model.revision == before)
-
-    @rule(who=callers, key=keys, files=FIELDS["changed_files"], told=st.booleans())
-    def complete(self, who, key, files, told):
-        result = next(self.subjects) if told else None
-        self.both(who, "complete", key, changed_files=files, result=result)
-
-    @rule(who=callers, key=keys, verb=st.sampled_from(["note", "fail"]))
-    def explain(self, who, key, verb):
-        self.both(who, verb, key, next(self.subjects))
-
-    @rule(who=callers, recipients=st.lists(owners, max_size=4), key=st.none() | keys)
-    def send(self, who, recipients, key):
-        for to in recipients:
-            to = to if to in self.model.owners() | {"tower"} else "all"
-            self.both(who, "send", to, next(self.subjects), "Text", task_key=key)
-
-    @rule(who=callers, everything=st.booleans(), limit=st.integers(1, 3))
-    def inbox(self, who, everything, limit):
+    def talk(self, dice, who, key):
+        if dice.random() < 0.6:
+            to = dice.choice([*sorted(self.model.owners()), "tower", "all"])
+            about = dice.choice([key, None])
+            self.both(who, "send", to, next(self.subjects), "Text", task_key=about)
+            return
+        options = {"all": dice.random() < 0.3, "limit": dice.randint(1, 4)}
         self.model.caller = who[1]
-        subjects, wrote = self.model.inbox(everything, limit)
+        subjects, wrote = self.model.inbox(**options)
         if wrote:
             self.model.sessions[who[0]]["labels"].add(who[1])
-        page = self.call(who, "inbox", all=everything, limit=limit)
-        assert [message.subject for message in page] == subjects
+        assert [message.subject for message in self.call(who, "inbox", **options)] == subjects
 
-    @rule(who=callers)
-    def file_finding(self, who):
-        real = partial(self.call, who, "file_finding", "bug", "Title", "Text")
-        if filed := self.compare(who, self.model.file_finding, real):
-            self.finding_ids.append(filed.id)
-
-    @rule(
-        who=callers,
-        back=some(st.integers(1, 3), 2),
-        status=st.sampled_from(["accepted", "open", "snoozed", "rejected", "done"]),
-        reason=st.sampled_from(["Why", "Why", None]),
-        owner=st.sampled_from([None, None, "coder-2"]),
-    )
-    def update_findings(self, who, back, status, reason, owner):
-        positions = [-n for n in back or [1] if n <= len(self.finding_ids)]
+    def report(self, dice, who, _key):
+        if dice.random() < 0.3:
+            real = partial(self.call, who, "file_finding", "bug", "Title", "Text")
+            if filed := self.compare(who, self.model.file_finding, real):
+                self.finding_ids.append(filed.id)
+            return
+        recent = range(len(self.finding_ids))[-4:]
+        positions = dice.some(recent, 2) or recent[-1:]
+        status = dice.choice(["accepted", "accepted", "open", "snoozed", "rejected", "done"])
+        options = {"reason": dice.choice([*"abc", None]), "owner": dice.choice([None, *LABELS])}
+        if dice.random() < 0.7:
+            options["owner"] = None
         ids = [self.finding_ids[position] for position in positions]
-        modelled = partial(self.model.update_findings, positions, status, reason, owner)
-        real = partial(self.call, who, "update_findings", ids, status, reason=reason, owner=owner)
-        self.compare(who, modelled, real)
-
-    @rule(span=st.sampled_from([1, DAY // 4, DAY // 4 + 1, 7 * DAY, 15 * DAY]))
-    def let_time_pass(self, span):
-        self.clock.now = self.model.now = self.clock.now + span
-
-    @rule(
-        changes=st.dictionaries(
-            st.sampled_from(["max_open_tasks", "max_open_findings"]), st.integers(1, 4)
+        modelled = partial(self.model.update_findings, positions, status, **options)
+        self.compare(
+            who, modelled, partial(self.call, who, "update_findings", ids, status, **options)
         )
-    )
-    def configure(self, changes):
-        self.model.settings |= changes
-        self.call(("planner", "tower"), "configure", **changes)
 
-    @rule(session=st.sampled_from(SESSIONS))
-    def compact(self, session):
+    @rule(span=st.sampled_from(SPANS), seed=SEEDS)
+    def let_time_pass(self, span, seed):
+        self.clock.now = self.model.now = self.clock.now + span
+        self.work(seed)
+
+    @rule(tasks=st.integers(2, 5), findings=st.integers(1, 4), seed=SEEDS)
+    def change_budgets(self, tasks, findings, seed):
+        self.configure(max_open_tasks=tasks, max_open_findings=findings)
+        self.work(seed)
+
+    @rule(session=st.sampled_from(SESSIONS), seed=SEEDS)
+    def compact(self, session, seed):
         assert self.call((session, "tower"), "compact").revision == self.model.revision
         # A snapshot line is its owner's, so a task never started has a clock from then on.
         for key in self.model.tasks:
             if self.model.tasks[key]["owner"]:
                 self.model.touched.setdefault(key, self.model.updated[key])
+        self.work(seed)
 
-    @rule(session=st.sampled_from(SESSIONS))
+    @rule(session=st.sampled_from(SESSIONS), span=st.sampled_from([0, *SPANS]), seed=SEEDS)
+    def restart(self, session, span, seed):
+        self.clock.now = self.model.now = self.clock.now + span
+        self.reopen(session)
+        self.work(seed)
+
+    def configure(self, **changes):
+        self.model.settings |= changes
+        self.call(("planner", "tower"), "configure", **changes)
+
     def reopen(self, session):
         self.exits.setdefault(session, ExitStack()).close()
         opening = open_board(self.location, identity=session, clock=self.clock)
@@ -220,7 +241,7 @@ class Machine(RuleBasedStateMachine):
             assert mail == [(m["subject"], m["read_by"]) for m in model.mail]
             findings = [(f.status, f.owner, f.at) for f in view.findings.values()]
             assert findings == [tuple(f.values()) for f in model.findings]
-            for label in LABELS:
+            for label in LABELS if model.mail else ():
                 assert await board.acting_as(label).unread() == model.unread(label)
             counts = (await board.digest())["counts"]
             assert +Counter(counts["findings"]) == Counter(map(model.state, model.findings))
@@ -230,9 +251,9 @@ class Machine(RuleBasedStateMachine):
 def test_board_behaves_as_the_model_does(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGES_KEPT", MESSAGES_KEPT)
     locations = (tmp_path / str(number) / "board.jsonl" for number in count())
-    runs = int(os.environ.get("MODEL_RUNS", "25"))
+    runs = int(os.environ.get("MODEL_RUNS", "10"))
     with start_blocking_portal() as portal:
         run_state_machine_as_test(
             lambda: Machine(portal, next(locations)),
-            settings=settings(max_examples=runs, stateful_step_count=60),
+            settings=settings(max_examples=runs, stateful_step_count=25),
         )
