@@ -58,6 +58,12 @@ async def test_each_skipped_line_has_its_number_and_reason(location):
     assert found(location) == []
 
 
+def test_a_log_saved_with_cr_line_ends_is_not_for_dropping(path):
+    path.write_bytes(lines(upsert("a"), upsert("b")).replace(b"\n", b"\r"))
+    assert "LF line ends" in found(path)[0]["remedy"]
+    assert "1 unreadable line" in towerdo("log", board=path).err
+
+
 def test_a_header_counts_as_a_line_but_not_as_a_skipped_one(path):
     path.write_bytes(lines(upsert("a")))
     assert towerdo("gc", "--as", "tower", board=path).ok

@@ -22,6 +22,7 @@ SAVED = {
     "plain": lambda text: text,
     "CRLF and BOM": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "CR": lambda text: text.replace("\n", "\r"),
+    "title": lambda text: "# The plan\n\n" + text,
     "blank lines": lambda text: "\n" + text.replace("\n", " \n\n"),
 }
 
@@ -52,8 +53,9 @@ def test_a_plan_reads_the_same_however_it_was_saved(path, name, saved):
         '{"title": "Plan", "Tasks": [{"KEY": "Schema", "Subject": "Design the café schema", '
         '"status": "Done", "priority": "2"},\n{"key": "api", "subject": "Expose it", '
         '"status": null, "depends_on": ["Schema"], "priority": 2.0}]}',
+        f"```json\n{PLANS['plan.json']}\n```\n",
     ],
-    ids=["markdown", "json"],
+    ids=["markdown", "json", "fenced json"],
 )
 def test_titles_and_other_letter_case_are_understood(path, plan):
     assert take(path, plan).ok
@@ -92,6 +94,7 @@ def test_lines_that_are_no_part_of_a_task_are_disclosed(path):
         ("- [ ] a: A\n  depends on: b\n- [ ] b: B\n  depends on: a\n", "closes a cycle"),
         ("- [ ] Fine\n```\n- [ ] Hidden\n", "line 2: this hides the rest"),
         ("- Only a bullet\n", "holds no task"),
+        ("\n", "holds no task"),
         ('[\n{"subject": "A"},\n{"subject": "B", "dependson": "a"}]', "line 3: task"),
         (
             '{"subject": "A"}\n{"subject": "B", "due": 1}\n',

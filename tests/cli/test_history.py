@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from tests.cli.support import HOSTILE, is_inert, on_terminal, start, towerdo, uncoloured
 from tests.support import NOW, finding, lines, mail, removal, seed, upsert
 from towerdo_async import StaleRevision
+from towerdo_async.cli import past
 from towerdo_async.core.fold import Fold
 from towerdo_async.views import restoration
 from towerdo_async.views.history import Chronicle, Rewind, recent
@@ -76,6 +77,23 @@ def test_the_latest_few_look_further_back_only_with_diff(path):
     assert [revision for revision, _, _ in log(path, "--all")] == list(range(1, 253))
 
 
+@pytest.mark.parametrize("oddity", [b"", b"\n", b"torn\n"], ids=["plain", "blank", "torn"])
+def test_the_latest_few_are_found_in_the_archive_after_a_compaction(path, monkeypatch, oddity):
+    monkeypatch.setattr(past, "SKIM_MARGIN", 5)
+    first, last = upsert("a", "coder-1"), upsert("a", priority=0)
+    path.write_bytes(lines(first) + oddity + lines(*filler(600), last))
+    assert towerdo("gc", "--drop-skipped", "--as", "tower", board=path).ok
+    assert towerdo("rm", "other-0", board=path).ok
+
+    latest = log(path)
+    assert [revision for revision, _, _ in latest] == list(range(584, 604))
+    assert latest[-2:] == [
+        (602, "updated" if oddity else "written", "a"),
+        (603, "removed", "other-0"),
+    ]
+    assert log(path, "--by", "coder-1") == [(1, "added", "a")]
+
+
 @pytest.mark.parametrize("archived", [False, True])
 @pytest.mark.parametrize(
     ("oddity", "counts"),
@@ -105,9 +123,9 @@ async def test_the_board_is_shown_as_it_stood_at_each_revision(board, location):
         if number % 2:
             await board.acting_as("tower").compact()
     for revision, state in enumerate(states):
-        past = towerdo("log", "--at", revision, "--json", board=location).json
-        assert past["revision"] == revision
-        assert {task["key"]: task["subject"] for task in past["tasks"]} == state
+        then = towerdo("log", "--at", revision, "--json", board=location).json
+        assert then["revision"] == revision
+        assert {task["key"]: task["subject"] for task in then["tasks"]} == state
     assert "t0: v2" in towerdo("log", "t0", "--at", 3, board=location).ok
     assert "not on the board at revision 1" in towerdo("log", "t1", "--at", 1, board=location).err
     assert "only at revision 5" in towerdo("log", "--at", 6, board=location).refusal

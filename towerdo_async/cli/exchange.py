@@ -1,7 +1,6 @@
 """`towerdo import` and `export`: a plan as JSON, JSON Lines or a Markdown checklist."""
 
 import os
-import re
 import sys
 
 import click
@@ -81,7 +80,7 @@ async def _read(file: str | bytes, form: str | None) -> Plan:
     import aiofiles
 
     from .plans.checklist import read_checklist
-    from .plans.jsontext import read_json
+    from .plans.jsontext import looks_like_json, read_json
 
     if isinstance(file, bytes):
         data = file
@@ -93,10 +92,12 @@ async def _read(file: str | bytes, form: str | None) -> Plan:
         except OSError as error:
             raise InvalidInput(f"{error.strerror}; name a plan file, or - for stdin") from None
     text = text_of(data)
-    is_json = form != "markdown" if form else re.match(r"\s*+(\{|\[\s*+(\{|\]\s*+\Z))", text)
+    is_json = looks_like_json(text) if form is None else form != "markdown"
     plan = read_json(text) if is_json else read_checklist(text)
-    if not plan.items and not is_json and plan.skipped:
-        raise InvalidInput('it holds no task; begin each with a checkbox, as in "- [ ] Write it"')
+    # "[]" is a plan with nothing in it. An empty file is more likely an export that failed.
+    if not plan.items and not looks_like_json(text):
+        example = '{"subject": "Write it"}' if is_json else "- [ ] Write it"
+        raise InvalidInput(f"it holds no task; write each as in {example}")
     return plan
 
 

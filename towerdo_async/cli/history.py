@@ -1,7 +1,6 @@
 """`towerdo log` and `restore`: what happened on the board, and bringing a task back."""
 
 import sys
-from collections.abc import Callable
 from contextlib import aclosing, nullcontext
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -14,13 +13,14 @@ from ..core.identity import same_agent
 from ..core.rules.tasks import Change
 from ..core.text import quote
 from ..views import restoration
-from ..views.history import Chronicle, Entry, is_bookkeeping, key_of, recent, require_on_record
+from ..views.history import Chronicle, Entry, is_bookkeeping, key_of, require_on_record
+from ..views.words import plural
 from .bygone import PastBoard, print_board_at
 from .command import on_board, prints, reporting
 from .entries import LogEntry, Printer
 from .output import Styled, echo, hint, is_terminal, json_option, parse_duration, progress
 from .parameters import all_keys, authors
-from .past import Past, exists, history_bytes, require_board
+from .past import Keep, Past, exists, history_bytes, require_board
 
 LATEST = 20
 READING = "Reading the history"
@@ -138,22 +138,26 @@ async def log(
     if limit is None and not named:
         past = await _stream(board, keep, printer, size)
     else:
-        found = list(filter(keep, await board.ask(lambda scene, _: recent(scene.fold))))
         with progress(READING, size) as advance:
             past = Past(board, advance)
-            if limit is None or named or diff or len(found) < limit:
-                found = await past.latest(named, keep, limit)
-        printer.add(found[-limit:] if limit else found)
+            if limit is None or named or diff:
+                found = await past.search(named, keep, limit)
+            else:
+                found = await past.latest(keep, limit)
+        printer.add(found)
     printer.finish()
     if past.first_revision and printer.count != limit:
         echo(f"The archives before revision {past.first_revision} are gone.", err=True)
+    if skipped := await board.ask(lambda scene, _: scene.fold.skipped):
+        unread = plural(skipped, "unreadable line")
+        echo(f"This leaves out {unread}; `towerdo doctor` has the reasons.", err=True)
     if not await exists(board):
         echo(f"There is no board at {board.location} yet.", err=True)
     elif not printer.count:
         hint("Nothing in the history matches.")
 
 
-async def _stream(board: Board, keep: Callable[[Entry], bool], printer: Printer, size: int) -> Past:
+async def _stream(board: Board, keep: Keep, printer: Printer, size: int) -> Past:
     # On a terminal, the entries going by are the progress.
     quiet = nullcontext(lambda _: None)
     with quiet if is_terminal(sys.stdout) else progress(READING, size) as advance:
@@ -196,7 +200,7 @@ async def restore(board: Board, keys: tuple[str, ...], revision: int | None) -> 
     await require_board(board)
     await past.require_reached(revision or 0)
     about: dict[str | None, list[Entry]] = {key: [] for key in named}
-    for entry in await past.latest(named, lambda _: True):
+    for entry in await past.search(named, lambda _: True):
         about[key_of(entry.event)].append(entry)
     if revision is not None:
         require_on_record(revision, past.first_revision)

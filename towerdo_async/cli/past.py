@@ -2,14 +2,18 @@
 
 from collections import deque
 from collections.abc import AsyncGenerator, Callable, Collection
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 
 from ..board import Board
 from ..core.errors import InvalidInput
 from ..core.fold import Fold
 from ..core.lines import Splitter
 from ..store.protocol import Block
-from ..views.history import Chronicle, Entry, Miscounted, Rewind
+from ..views.history import Chronicle, Entry, Miscounted, Rewind, recent
+
+Keep = Callable[[Entry], bool]
+# How many more revisions than were asked for are decoded, to give a filter something to find.
+SKIM_MARGIN = 5_000
 
 
 class Past:
@@ -47,25 +51,48 @@ class Past:
                 yield list(chronicle.read(log, lines))
         self.first_revision = chronicle.first_revision
 
-    async def latest(
-        self, keys: Collection[str], keep: Callable[[Entry], bool], limit: int | None = None
+    async def search(
+        self, keys: Collection[str], keep: Keep, limit: int | None = None
     ) -> list[Entry]:
         """The last `limit` entries that `keep` accepts, about `keys` if there are any."""
+        found = await self._skim(keys, keep, limit) if keys else None
+        return await self._collect(Chronicle(keys), keep, limit) if found is None else found
 
-        async def collect(*, skim: bool) -> list[Entry]:
-            chronicle, found = Chronicle(keys, skim=skim), deque[Entry](maxlen=limit)
-            # Asked again just before the reading: a write in between fails the count.
-            revision = await self._board.ask(lambda scene, _: scene.fold.revision)
-            async with aclosing(self.entries(chronicle)) as batches:
-                async for entries in batches:
-                    found.extend(filter(keep, entries))
+    async def latest(self, keep: Keep, limit: int) -> list[Entry]:
+        """The same with no keys, but quicker: it may not know what a task event replaced."""
+        known = await self._board.ask(lambda scene, _: recent(scene.fold))
+        if len(known := list(filter(keep, known))) >= limit:
+            return known[-limit:]
+        start = await self._revision() - limit - SKIM_MARGIN
+        if start > 0:
+            found = await self._skim((), lambda e: e.revision >= start and keep(e), limit, start)
+            if found and len(found) == limit:
+                return found
+        return await self.search((), keep, limit)
+
+    async def _skim(
+        self, keys: Collection[str], keep: Keep, limit: int | None, start: int = 0
+    ) -> list[Entry] | None:
+        """None if the history has to be read in full, as when a write lands just as it begins."""
+        if await self._board.ask(lambda scene, _: scene.fold.skipped):
+            return None
+        chronicle, revision = Chronicle(keys, skim=True, start=start), await self._revision()
+        try:
+            found = await self._collect(chronicle, keep, limit)
             chronicle.confirm(revision)
-            return list(found)
+        except Miscounted:
+            return None
+        return found
 
-        if keys and not await self._board.ask(lambda scene, _: scene.fold.skipped):
-            with suppress(Miscounted):
-                return await collect(skim=True)
-        return await collect(skim=False)
+    async def _collect(self, chronicle: Chronicle, keep: Keep, limit: int | None) -> list[Entry]:
+        found = deque[Entry](maxlen=limit)
+        async with aclosing(self.entries(chronicle)) as batches:
+            async for entries in batches:
+                found.extend(filter(keep, entries))
+        return list(found)
+
+    async def _revision(self) -> int:
+        return await self._board.ask(lambda scene, _: scene.fold.revision)
 
     async def fold_at(self, revision: int) -> Fold:
         await self.require_reached(revision)
@@ -77,7 +104,7 @@ class Past:
         return rewind.fold
 
     async def require_reached(self, revision: int) -> None:
-        if revision > (now := await self._board.ask(lambda scene, _: scene.fold.revision)):
+        if revision > (now := await self._revision()):
             raise InvalidInput(
                 f"the board is only at revision {now}; `towerdo log` shows each change's revision"
             )

@@ -15,6 +15,8 @@ from ..core.header import Frame
 from ..core.records import Task
 
 _NOT_A_TASK = b'{"kind":"message"', b'{"kind":"finding"'
+# Searching for more keys than this takes longer than decoding.
+_MOST_MARKS = 8
 
 
 class Entry(NamedTuple):
@@ -76,16 +78,18 @@ def recent(fold: Fold) -> list[Entry]:
 class Chronicle:
     """Turns each log's lines into entries, oldest log first: all of them, or those about `keys`.
 
-    With `skim`, lines that cannot be about `keys` are counted and not decoded, five times as
-    fast. The count can only be too high, so it is right if it comes to the revision on record.
+    With `skim`, lines that cannot be about `keys`, or that come before revision `start`, are
+    counted and not decoded, which is several times as fast. The count can only be too high, so
+    it is right if it comes to the revision on record.
     """
 
-    def __init__(self, keys: Collection[str] = (), *, skim: bool = False) -> None:
+    def __init__(self, keys: Collection[str] = (), *, skim: bool = False, start: int = 0) -> None:
         self.first_revision = 0
         """Above zero if the earliest logs are gone."""
-        self._keys, self._skim = frozenset(keys), skim
+        self._keys, self._skim, self._start = frozenset(keys), skim, start
         self._marks = [f'"{key}"'.encode() for key in keys]
-        self._tasks: dict[str | None, Task | None] = {}
+        self._tasks: dict[str | None, Task] = {}
+        self._unseen: UnsetType | None = None
         self._log, self._frame, self._revision = -1, Frame(), 0
 
     def read(self, log: int, lines: Sequence[bytes]) -> Iterator[Entry]:
@@ -99,20 +103,23 @@ class Chronicle:
             else:
                 self.first_revision = header.revision
             self._revision = header.revision
-        if self._may_matter(snapshot):
+        if self._unseen is None and self._may_name_keys(snapshot):
             yield from self._entries(snapshot, is_snapshot=True)
-        if not self._skim or self._may_matter(events):
-            yield from self._entries(events, is_snapshot=False)
-        else:
+        is_early = self._revision + len(events) < self._start
+        if self._skim and events and (is_early or not self._may_name_keys(events)):
             self._revision += sum([not line.startswith(_NOT_A_TASK) for line in events])
+            if is_early:
+                self._tasks, self._unseen = {}, UNSET
+        else:
+            yield from self._entries(events, is_snapshot=False)
 
     def confirm(self, revision: int) -> None:
         """Call with the revision that the lines so far are known to add up to."""
         if self._skim and revision != self._revision:
             raise Miscounted
 
-    def _may_matter(self, lines: Sequence[bytes]) -> bool:
-        if not self._keys:
+    def _may_name_keys(self, lines: Sequence[bytes]) -> bool:
+        if not 0 < len(self._marks) <= _MOST_MARKS:
             return True
         data = b"".join(lines)
         escapes = b"\\" in data and b"\\u00" in data  # JSON may spell any letter of a key so
@@ -123,12 +130,13 @@ class Chronicle:
         for event in decode(lines):
             if isinstance(event, NonEvent):
                 continue
-            is_task, before = type(event) is TaskEvent, None
+            is_task = type(event) is TaskEvent
+            before: Task | UnsetType | None = None
             self._revision += is_task and not is_snapshot
             if keys and key_of(event) not in keys:
                 continue
             if is_task:
-                before = tasks.pop(key := key_of(event), None)
+                before = tasks.pop(key := key_of(event), self._unseen)
                 if task := written(event):
                     tasks[key] = task
             yield Entry(self._revision, event, before, is_snapshot)

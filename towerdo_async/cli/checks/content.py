@@ -15,6 +15,8 @@ from .report import Diagnosis, DiskUse
 
 LARGE_ARCHIVES = 100 << 20
 LARGE_LOG = 10 << 20
+# Such a "line" may be the whole board, so nobody should be told to drop it.
+_CR_REMEDY = "it is several lines that end in CR alone; save the log with LF line ends"
 
 
 class SkippedLines:
@@ -27,11 +29,14 @@ class SkippedLines:
         self._remedy = f"stop the writers and repair the line, or {drop}" if editable else drop
 
     def read(self, lines: Sequence[bytes]) -> None:
-        for number, result in enumerate(decode(lines), self._count + 1):
+        for number, (line, result) in enumerate(
+            zip(lines, decode(lines), strict=True), self._count + 1
+        ):
             if type(result) is NonEvent and result is not BLANK:
                 if not self._header_to_come:
                     message = f"line {number} is skipped: {result.reason}"
-                    self.found.append(Diagnosis("skipped-line", message, self._remedy, line=number))
+                    remedy = _CR_REMEDY if b"}\r{" in line else self._remedy
+                    self.found.append(Diagnosis("skipped-line", message, remedy, line=number))
                 self._header_to_come = False
         self._count += len(lines)
 

@@ -21,9 +21,16 @@ _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,})", re.S)
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _SPELLED = re.compile(rf"\\({_PUNCTUATION})|&#(\d{{1,5}});|`[^`]++`")
 _ENTRY = re.compile(r"(?:\\.|`[^`]++`|[^,])++", re.S)
+# The class comes first and the context after it, which lets the search skip ahead.
 _MARKUP = re.compile(
-    r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=:]|(?<=\d)[.)](?!\S)",
-    re.I,
+    r"""[-+=_:.)\\`*\[\]<>&|~$@\#](?:
+        (?<![-+=_:.)])
+      | (?<=\A[-+=:])                           # would begin a list, a rule or a table
+      | (?<=_)(?:(?<![^\W_]_)|(?![^\W_]))       # inside a word it is harmless
+      | (?<=:)(?=\S) | (?<=[Ww]{3}\.)           # would be a link or an emoji
+      | (?<=\d[.)])(?!\S)                       # would number a list
+    )""",
+    re.VERBOSE,
 )
 
 
@@ -123,7 +130,7 @@ def _written(task: Task) -> Iterator[str]:
     for wire, value in stated(task):
         in_box = wire == "status" and value in ("pending", "completed")
         if wire not in ("key", "subject", "description") and not in_box:
-            name = re.sub("[A-Z]", lambda capital: " " + capital[0].lower(), wire)
+            name = str(field_named(wire)).replace("_", " ")
             said = ", ".join(map(_listed, value)) if isinstance(value, tuple) else None
             yield f"  - {name}: {said or _escaped(str(value))}"
     for line in task.description.split("\n") if task.description else ():
@@ -140,7 +147,9 @@ def _escaped(text: str) -> str:
     text = _MARKUP.sub(r"\\\g<0>", text)
     if not text.isprintable():
         text = "".join(char if inert(char) == char else _entity(char) for char in text)
-    return re.sub(r"\A\s|\s\Z", lambda edge: _entity(edge[0]), text)
+    if text != text.strip():
+        text = re.sub(r"\A\s|\s\Z", lambda edge: _entity(edge[0]), text)
+    return text
 
 
 def _entity(char: str) -> str:

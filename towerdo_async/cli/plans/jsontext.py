@@ -15,7 +15,9 @@ from .items import BadLine, Item, Plan, append, field_named, letters, stated
 
 # `list --json` adds these, which the board works out for itself.
 _DERIVED = {letters(name) for name in {*ListedTask.__struct_fields__} - {*Task.__struct_fields__}}
-_SPACE = re.compile(r"[\s\ufeff]*")
+# Between tasks there may also be a title, a comment, or the fence that a model puts around JSON.
+_SPACE = re.compile(r"(?:[\s\ufeff]++|(?:#|//).*+|```\w*+)*+")
+_OPENING = re.compile(rf"{_SPACE.pattern}(\{{|\[{_SPACE.pattern}(\{{|\]{_SPACE.pattern}\Z))")
 
 
 class Object:
@@ -23,6 +25,10 @@ class Object:
 
     def __init__(self, pairs: list[tuple[str, Any]]) -> None:
         self.pairs = pairs
+
+
+def looks_like_json(text: str) -> bool:
+    return _OPENING.match(text) is not None
 
 
 def read_json(text: str) -> Plan:
