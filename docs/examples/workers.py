@@ -1,4 +1,4 @@
-"""Three workers finish a small plan on a temporary board. One task fails once."""
+"""Three workers finish a small plan. One task fails once, and its traceback is logged."""
 
 import tempfile
 

@@ -381,15 +381,38 @@ async def test_a_body_whose_task_is_taken_away_is_cancelled(board, location, clo
         await board.wait_for(lambda view: view.tasks["next"].status == "completed")
 
 
-async def test_a_late_result_does_not_complete_a_task_that_was_taken_away(board):
-    await board.add("task", "Task")
+@pytest.mark.parametrize("ending", ["returns", "raises", "is cancelled"])
+async def test_a_body_that_ends_as_its_task_is_taken_away_writes_nothing(board, ending):
+    await board.add("task", "Task", labels=["mine"])
+    take_away = partial(board.acting_as("tower").update, "task", owner="peer", labels=[])
+    scope = anyio.CancelScope()
+
+    async def body(job):
+        # Queued just ahead of the worker's own write, so that it has no time to hear of it.
+        tasks.start_soon(take_away)
+        for _ in range(2):
+            await anyio.lowlevel.checkpoint()
+        if ending == "raises":
+            raise ValueError
+        if ending == "is cancelled":
+            scope.cancel()
+            await anyio.lowlevel.checkpoint()
+        return "late"
+
+    async with anyio.create_task_group() as tasks:
+        with scope:
+            assert await run(board, body, labels=["mine"], attempts=1) == {}
+    assert (await state(board, "task"), await notes(board, "task")) == (("in_progress", "peer"), [])
+
+
+async def test_a_late_result_does_not_complete_a_task_that_was_released(board):
+    await board.add("task", "Task", labels=["mine"])
 
     async def body(job):
         with anyio.CancelScope(shield=True):
             await board.acting_as("tower").update("task", status="pending", owner=None, labels=[])
         return "late"
 
-    await board.update("task", labels=["mine"])
     assert await run(board, body, labels=["mine"]) == {}
     assert await state(board, "task") == ("pending", None)
 
