@@ -6,7 +6,7 @@ import sys
 import tempfile
 from contextlib import ExitStack
 
-from benchmarks import cold, compaction, warm, watch, writes
+from benchmarks import cold, compaction, processes, soak, warm, watch, writes
 from benchmarks.measure import Bench
 from benchmarks.server import Server, programs
 
@@ -16,7 +16,10 @@ SUITES = {
     "writes": ("Writes", writes.run),
     "compaction": ("Compaction", compaction.run),
     "watch": ("Watching", watch.run),
+    "processes": ("Commands and hooks", processes.run),
+    "agents": ("MCP and a model's context", processes.run_agents),
     "postgres": ("PostgreSQL", writes.run_postgres),
+    "soak": ("Leaks", soak.run),
 }
 
 

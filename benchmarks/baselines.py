@@ -1,6 +1,5 @@
 """What a user would have instead: refolding from scratch, SQLite, and the bare file operations."""
 
-import hashlib
 import json
 import os
 import sys
@@ -57,6 +56,8 @@ def refold_status(path, me):
 
 def refold_compact(path):
     """Refold, dump a snapshot, hash the source, archive it and swap."""
+    import hashlib  # here, so that the refold process does not pay for it
+
     revision, tasks, messages, findings = refold(path)
     encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False).encode
     with open(path, "rb") as file:

@@ -111,7 +111,7 @@ class View:
         return is_blocked(self.tasks[key], self._rows)
 
     def notes(self, key: str) -> list[Message]:
-        """The notes on task `key`, oldest first. `subject` is "note", "result" or "failure"."""
+        """The notes on task `key`, oldest first. `subject` says what kind each is."""
         return notes.visible(key, self._notes, self._messages)
 
     def result(self, key: str) -> str | None:
