@@ -170,6 +170,21 @@ async def test_next_waits_for_as_long_as_it_is_told(board, coder):
         assert "Claimed ◐ a " in await work(coder, "next", labels=["py"], wait=20)
 
 
+async def test_claim_that_outlasts_the_wait_is_still_reported(board, coder, monkeypatch):
+    take_next = Board.take_next
+
+    async def slowly(*arguments, **options):
+        if (taken := await take_next(*arguments, **options)) is None:
+            await board.add("a", "Ready just after the first look")
+        await anyio.sleep(0.1 if taken else 0)
+        return taken
+
+    monkeypatch.setattr(Board, "take_next", slowly)
+    started = anyio.current_time()  # however slow the first look is, it leaves time to wait
+    monkeypatch.setattr(anyio, "current_time", lambda: started)
+    assert "Claimed ◐ a " in await work(coder, "next", wait=0.05)
+
+
 async def test_row_call_and_reply_are_small_on_any_board(location, board):
     history = (upsert(f"done-{n}", status="completed", owner=f"w{n}") for n in range(2_000))
     await seed(location, lines(*history, *(upsert(f"t{n}", priority=4) for n in range(49))))

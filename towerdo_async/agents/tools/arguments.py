@@ -13,7 +13,7 @@ from .base import Arguments, Json, Tool
 ARGUMENT_CHARS = 16 << 20
 ARGUMENT_NESTING = 16
 _CHARS_PER_VALUE = 8
-_CONTAINERS = list, tuple, dict, set, frozenset, Mapping
+_CONTAINERS = list, tuple, dict, set, frozenset
 
 
 def parse(tool: Tool, arguments: object) -> Arguments:
@@ -43,9 +43,9 @@ def as_meant(values: Mapping[str, Any]) -> Json:
 def _check_size(arguments: Mapping[str, Any]) -> None:
     """Goes down a level at a time, and charges for a container before it looks inside."""
     room = ARGUMENT_CHARS
-    level: list[Collection[Any]] = [arguments]
+    level: list[Collection[Any]] = [dict(arguments)]
     for _ in range(ARGUMENT_NESTING):
-        level += [each.values() for each in level if isinstance(each, dict | Mapping)]
+        level += [each.values() for each in level if isinstance(each, dict)]
         room -= _CHARS_PER_VALUE * sum(map(len, level))
         values = [value for each in level for value in each] if room >= 0 else []
         room -= sum(len(value) for value in values if isinstance(value, str))
@@ -54,7 +54,7 @@ def _check_size(arguments: Mapping[str, Any]) -> None:
                 f"the arguments are larger than {ARGUMENT_CHARS >> 20} MiB; send less at once, "
                 "and put long text in a file"
             )
-        level = [v for v in values if not isinstance(v, str) and isinstance(v, _CONTAINERS)]
+        level = [value for value in values if isinstance(value, _CONTAINERS) and value]
         if not level:
             return
     raise InvalidInput(

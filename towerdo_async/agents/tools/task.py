@@ -7,7 +7,7 @@ import anyio
 from msgspec import UNSET, Meta, UnsetType
 from msgspec.structs import astuple
 
-from ...board import Board
+from ...board import RECHECK_SECONDS, Board
 from ...core import limits
 from ...core.errors import InvalidInput
 from ...core.rules import claims, tasks
@@ -123,10 +123,14 @@ async def _write_rows(board: Board, work: Work) -> Reply:
 
 async def _next(board: Board, work: Work) -> Reply:
     labels = given(work.labels) or ()
-    taken = await board.take_next(labels, wait=False)
-    if taken is None and work.wait:
-        with anyio.move_on_after(work.wait):
-            taken = await board.take_next(labels, wait=True)
+    offer = partial(claims.next_for, caller=board.identity, labels=labels, resume=False)
+    deadline = anyio.current_time() + work.wait
+    while not (taken := await board.take_next(labels, wait=False)):
+        if anyio.current_time() >= deadline:
+            break
+        # Only the waiting is timed: a claim cut short would be undone and reported as no work.
+        with anyio.CancelScope(deadline=deadline):
+            await board.engine.wait(offer, recheck=RECHECK_SECONDS, quick=True)
     if taken is not None:
         return _briefing(taken)
     left = await board.ask(lambda scene, _: len(scene.work.open))
