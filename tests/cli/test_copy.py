@@ -4,8 +4,9 @@ import pytest
 
 from benchmarks.server import PASSWORD
 from tests.cli.support import towerdo
-from tests.support import lines, refolded, seed, upsert
+from tests.support import append, lines, refolded, seed, upsert
 from towerdo_async import open_board
+from towerdo_async.cli.past import Past
 
 
 async def test_a_board_moves_either_way_with_its_history_revision_and_settings(
@@ -29,6 +30,20 @@ async def test_a_board_moves_either_way_with_its_history_revision_and_settings(
         assert towerdo("log", board=copy).ok == towerdo("log", board=path).ok
         assert towerdo("config", "max-open-tasks", board=copy).ok == "7\n"
         assert towerdo("add", "b", "Goes on", board=copy).ok
+
+
+def test_a_write_that_the_copy_missed_is_disclosed(path, monkeypatch):
+    path.write_bytes(lines(upsert("a")))
+    blocks = Past.blocks
+
+    async def with_a_late_write(past):
+        async for block in blocks(past):
+            yield block
+        append(path, lines(upsert("late")))
+
+    monkeypatch.setattr(Past, "blocks", with_a_late_write)
+    ran = towerdo("copy", path, path.with_name("copy.jsonl"))
+    assert ("1 task" in ran.ok, "took writes meanwhile" in ran.err) == (True, True)
 
 
 async def test_a_destination_that_holds_a_board_is_left_alone(location, tmp_path):

@@ -6,6 +6,7 @@ import pytest
 
 from tests.cli.support import HOSTILE, as_process, is_inert, towerdo
 from tests.support import lines, seed, upsert, wire
+from towerdo_async.cli.plans import jsontext
 from towerdo_async.cli.plans.items import PLAN_BYTES
 
 TASKS = [
@@ -113,14 +114,21 @@ def test_lines_that_are_no_part_of_a_task_are_disclosed(path):
         ("- [ ] Fine\n".encode("utf-16"), "line 1: this is not UTF-8"),
         ('{"subject": ' + "[" * 201 + "]" * 201 + "}", "nests more than 200 deep"),
         ('{"subject": ' + "[" * 1_000_000, "nests more than 200 deep"),
+        ("\n" * 1_000_001, "may have 1,000,000 lines"),
         ("{}\n" * 100_001, "line 100001: a plan may hold 100,000 tasks"),
         ("".join(f"- [ ] Task {n}\n" for n in range(51)), "towerdo config max-open-tasks"),
     ],
-    ids=lambda value: str(value)[:24],
+    ids=lambda value: repr(value[:24]),
 )
 def test_a_bad_plan_is_refused_whole_with_its_line(path, plan, says):
     assert says in take(path, plan).refusal
     assert not path.exists()
+
+
+def test_json_that_holds_only_empty_lists_is_bounded_too(path, monkeypatch):
+    monkeypatch.setattr(jsontext, "PLAN_PARTS", 3)
+    assert take(path, "[]").ok
+    assert "line 4: a plan may hold 3" in take(path, "[]\n" * 4, "-f", "json").refusal
 
 
 def test_a_file_that_is_too_large_or_absent_is_refused(path):

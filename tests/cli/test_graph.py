@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.cli.support import HOSTILE, is_inert, on_terminal, towerdo
-from tests.support import lines, seed, upsert
+from tests.support import ROOT, lines, seed, upsert
 
 MARKUP = 'x"] --> y[<b>&lt;</b> `**b**` %% #35; \\N \\" direction TB fa:fa-car $$x$$ \\'
 PLAN = lines(
@@ -42,6 +42,13 @@ async def test_the_tree_has_each_task_once_and_the_critical_path_as_one_branch(l
         "",
         "* Critical path, 3 tasks: parser → api → release",
     ]
+
+
+def test_the_manuals_plan_gives_the_manuals_tree(path):
+    manual = (ROOT / "docs" / "plans.md").read_text()
+    plan, tree = re.search(r"<<'END'\n(.*?)END\n.*?```text\n(.*?)```", manual, re.S).groups()
+    assert towerdo("import", "-", board=path, input=plan).ok
+    assert towerdo("graph", board=path).ok == tree
 
 
 def test_keys_and_all_choose_what_is_drawn(path):

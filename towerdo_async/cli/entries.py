@@ -132,4 +132,5 @@ class Printer:
         revision, when, author, summary, detail = map(styled, row)
         lead = " " * (digits - len(revision.text))
         padding = " " * (self._author_width - len(author.text)) + GAP
-        return [lead, revision, GAP, when, GAP, author, padding, summary, GAP, detail]
+        ending: Line = [GAP, detail] if detail.text else []
+        return [lead, revision, GAP, when, GAP, author, padding, summary, *ending]

@@ -7,7 +7,7 @@ from typing import Any
 from ...core import fields
 from ...core.records import Task
 from ...core.text import inert, quote
-from .items import BadLine, Item, Plan, append, field_named, stated
+from .items import PLAN_PARTS, BadLine, Item, Plan, append, field_named, stated
 
 _BULLET = r"(?:[-*+•]|\d{1,9}[.)])\s++"
 _CHECKBOX = re.compile(rf"({_BULLET}|[-*+]|)\[\s*+([^\s\]]?)\s*+\](?![(\[:])\s*+(.*)", re.S)
@@ -72,6 +72,8 @@ def write_checklist(tasks: Sequence[Task]) -> str:
 
 def _lines(text: str) -> Iterator[tuple[int, int, str, bool]]:
     """Each line's number, indent and text, and whether it is in a code block or a comment."""
+    if text.count("\n") > PLAN_PARTS:
+        raise BadLine(PLAN_PARTS + 1, f"a checklist may have {PLAN_PARTS:,} lines; split it")
     closing, opened = "", 0
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.lstrip()

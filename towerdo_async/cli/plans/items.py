@@ -12,6 +12,8 @@ from ...core.records import Task
 from ...views.words import listing
 
 PLAN_BYTES = 64 << 20
+# Lines of a checklist, or values of JSON: empty ones would fit in that size by the million.
+PLAN_PARTS = 1_000_000
 
 _FIELDS = dict(zip(Task.__struct_encode_fields__, Task.__struct_fields__, strict=True))
 _BY_LETTERS = {wire.lower(): name for wire, name in _FIELDS.items()}

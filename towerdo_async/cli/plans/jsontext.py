@@ -11,7 +11,7 @@ from ...core.records import Task
 from ...core.text import quote
 from ..output import json_text
 from ..shapes import ListedTask
-from .items import BadLine, Item, Plan, append, field_named, letters, stated
+from .items import PLAN_PARTS, BadLine, Item, Plan, append, field_named, letters, stated
 
 # `list --json` adds these, which the board works out for itself.
 _DERIVED = {letters(name) for name in {*ListedTask.__struct_fields__} - {*Task.__struct_fields__}}
@@ -50,6 +50,7 @@ class _Reader:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
         self._line, self._counted = 1, 0
+        self._parts = 0
         self._items: list[Item] = []
         # Numbers as floats: Python refuses an integer of several thousand digits.
         self._decode = json.JSONDecoder(object_pairs_hook=Object, parse_int=float).raw_decode
@@ -82,6 +83,7 @@ class _Reader:
                 raise BadLine(self._here(), '"tasks" must be a list; put the tasks in [ and ]')
 
     def _list(self) -> None:
+        self._count_part()
         for _ in self._entries("]"):
             self._add(self._here(), self._value())
 
@@ -97,6 +99,7 @@ class _Reader:
         self._at += 1
 
     def _value(self) -> Any:
+        self._count_part()
         line, start = self._here(), self._at
         deep = f"this nests more than {limits.LINE_NESTING} deep; a task holds text and lists"
         try:
@@ -124,6 +127,11 @@ class _Reader:
             if name in Task.__struct_fields__ or letters(name) not in _DERIVED:
                 fields[name] = given
         append(self._items, Item(line, fields))
+
+    def _count_part(self) -> None:
+        self._parts += 1
+        if self._parts > PLAN_PARTS:
+            raise BadLine(self._here(), f"a plan may hold {PLAN_PARTS:,} JSON values; split it")
 
     def _peek(self) -> str:
         space = _SPACE.match(self._text, self._at)
