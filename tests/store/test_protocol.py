@@ -202,6 +202,21 @@ async def test_a_checkpoint_spares_the_fold_and_changes_no_answer(
     assert len(fed) > 4_000
 
 
+async def test_a_checkpoint_never_remembers_more_than_its_log(location, tmp_path, monkeypatch):
+    async def known():
+        async with open_board(location, read_only=True) as board:
+            return {row.identity: row.last_seen_at for row in await board.presence()}
+
+    write_board(tmp_path / "seed", "team", 6_000)
+    await seed(location, (tmp_path / "seed").read_bytes())
+    async with open_board(location, identity="tower") as board:
+        await board.compact()
+        await board.view()
+    quick = await known()
+    monkeypatch.setattr("towerdo_async.core.checkpoint.VERSION", 0)
+    assert await known() == quick
+
+
 async def test_a_closed_board_says_so(location):
     async with open_board(location) as board:
         pass

@@ -41,6 +41,8 @@ class Fold:
         self.skipped = 0
         self.lines = 0
         self.slots = 0
+        self.is_rebased = False
+        """It remembers authors and activity that a fresh fold of the compacted log would not."""
         self._in_a_hurry = False
         self._indexes: dict[Callable[[Fold], Any], Any] = {}
 
@@ -91,7 +93,7 @@ class Fold:
 
     def rebase(self, header: Header, skipped: int) -> None:
         """Stand at the end of the snapshot of a log that was compacted from this very fold."""
-        self.frame = Frame(started=True, header=header)
+        self.frame, self.is_rebased = Frame(started=True, header=header), True
         self.skipped, self.lines = skipped, header.snapshot_lines + 1
         # A snapshot line counts as its owner's, so there every claim has a clock of its own.
         for key, row in [(k, r) for k, r in self.tasks.rows.items() if r.touched_at is None]:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from ..core.errors import CursorExpired, InvalidInput, StorageError
 from ..core.events import Event
+from ..core.fold import Fold
 from ..core.scene import Query, Scene
 from ..core.session import Session
 from ..core.settings import Settings
@@ -126,9 +127,9 @@ class Store(Protocol):
         """End the session and let go of everything."""
 
 
-def has_outgrown(size: int, checkpointed: int) -> bool:
-    """Whether a log needs a new checkpoint. Rewriting them costs a fixed share of its growth."""
-    return size - checkpointed >= max(CHECKPOINT_BYTES, size // 32)
+def needs_checkpoint(fold: Fold, size: int, checkpointed: int) -> bool:
+    """Whether to save `fold`. Rewriting checkpoints costs a fixed share of the log's growth."""
+    return not fold.is_rebased and size - checkpointed >= max(CHECKPOINT_BYTES, size // 32)
 
 
 def closed() -> StorageError:

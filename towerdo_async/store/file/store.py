@@ -32,7 +32,7 @@ from ..protocol import (
     Feed,
     Group,
     closed,
-    has_outgrown,
+    needs_checkpoint,
 )
 from . import disk
 from .append import Overtaken, append, unknown
@@ -147,9 +147,9 @@ class FileStore:
 
     async def save_checkpoint(self) -> None:
         tail = self._tail
-        if has_outgrown(tail.extent.size, tail.checkpointed):
+        if needs_checkpoint(tail.fold, tail.extent.size, tail.checkpointed):
             await self._run("write", self._anytime, self._save_checkpoint)
-        elif tail.extent.size and not tail.checkpointed:
+        elif tail.extent.size and not (tail.checkpointed or tail.fold.is_rebased):
             with suppress(OSError):  # it may hold text that was since cut from the log
                 os.unlink(self.files.checkpoint)
 

@@ -16,7 +16,7 @@ from ...core.session import Session
 from ...core.settings import Settings
 from ...core.snapshot import Compaction
 from ..heartbeats import forget_after, heartbeat_of
-from ..protocol import Archive, Batch, Block, Clock, Feed, Group, has_outgrown
+from ..protocol import Archive, Batch, Block, Clock, Feed, Group, needs_checkpoint
 from .address import Address
 from .commit import Committer
 from .link import Connection, Link, Outage, once
@@ -151,7 +151,7 @@ class PostgresStore:
         async with self._folding:
             tail = self._tail
             place = tail.place
-            if not has_outgrown(place.offset, tail.checkpointed):
+            if not needs_checkpoint(tail.fold, place.offset, tail.checkpointed):
                 return
             draft, tail.checkpointed = checkpoint.Draft(tail.fold), place.offset
         fold = await in_thread(lambda: b"".join(draft.pieces()))
