@@ -222,7 +222,8 @@ async def test_a_result_that_cannot_be_stored_is_a_failed_attempt(board, result,
     assert error in (await run(board, body))["task"]
 
 
-async def test_any_error_fits_in_a_note(board):
+async def test_any_error_fits_in_a_note(board, caplog):
+    caplog.set_level("CRITICAL", "towerdo_async")  # pytest-xdist cannot report a lone surrogate
     await board.add("task", "Task")
 
     async def body(job):

@@ -10,7 +10,7 @@ import time
 import pytest
 
 from tests.cli.support import HOSTILE, is_inert, towerdo
-from tests.support import append, lines, mark_live, seed, upsert
+from tests.support import append, lines, mark_live, python, seed, upsert
 from towerdo_async.cli.checks import content, files
 
 
@@ -102,6 +102,27 @@ def test_a_claim_is_dead_only_once_its_owner_is_gone(path):
     assert towerdo("doctor", "--as", "coder-1", board=path).code == 1
     mark_live(path, "coder-1", now, aliases=["coder-2"])
     assert found(path) == []
+
+
+def test_the_claim_of_a_killed_worker_is_dead_at_once(path):
+    script = """
+        import asyncio, sys
+        from towerdo_async import open_board
+
+        async def work():
+            async with open_board(sys.argv[1], identity="coder-1") as board:
+                print((await board.claim("a")).key, flush=True)
+                await asyncio.sleep(60)
+
+        asyncio.run(work())
+    """
+    path.write_bytes(lines(upsert("a")))
+    with python(script, path) as worker:
+        worker.stdout.readline()
+        while_alive = found(path)
+        worker.kill()
+    assert while_alive == []
+    assert [(d["check"], d["severity"]) for d in found(path)] == [("claim", "problem")]
 
 
 @pytest.mark.parametrize(("age", "says"), [(90, "silent for"), (0, "kept it")])

@@ -181,9 +181,10 @@ def test_export_replaces_a_file_only_when_forced_and_never_the_board(path):
     assert "no board" in towerdo("export", file, board=path).refusal
     path.write_bytes(log := lines(upsert("a")))
     file.write_text("Mine")
+    file.chmod(0o600)
 
     assert "--force" in towerdo("export", file, board=path).refusal
     assert "board itself" in towerdo("export", path, "--force", board=path).refusal
     assert (file.read_text(), path.read_bytes()) == ("Mine", log)
     assert towerdo("export", file, "--force", board=path).ok
-    assert file.read_text() == "- [ ] `a`: Do a\n"
+    assert (file.read_text(), file.stat().st_mode & 0o777) == ("- [ ] `a`: Do a\n", 0o600)

@@ -193,6 +193,7 @@ def _save(file: str, data: bytes, board: str, force: bool) -> None:
     if os.path.exists(path) and not (force and os.path.isfile(path)):
         raise InvalidInput(f"{file} exists; add --force to replace a file, or leave FILE out")
     try:
-        disk.replace_file(path, data, durable=True)
+        like = os.stat(path) if os.path.exists(path) else None
+        disk.replace_file(path, data, durable=True, like=like)
     except OSError as error:
         raise InvalidInput(f"cannot write {file}: {error.strerror}; name another file") from None
