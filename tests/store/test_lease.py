@@ -4,6 +4,8 @@ import errno
 import os
 import shutil
 import time
+from contextlib import suppress
+from itertools import count
 
 import anyio
 import pytest
@@ -112,6 +114,64 @@ def test_releasing_a_stolen_lease_leaves_the_new_holders(path, lock):
     assert new.is_ours()
     new.release()
     assert not lock.exists()
+
+
+@pytest.fixture
+def passed_on(path, monkeypatch):
+    """A busy writer's lease, with its token left for the next."""
+    monkeypatch.setattr(lease, "PERIOD_SECONDS", 1e12)
+    monkeypatch.setattr(lease, "LINGER_SECONDS", 60)
+    monkeypatch.setattr(lease, "FRESH_SECONDS", 10)
+    first = Lease(BoardFiles(path))
+    first.expect_more()
+    first.acquire()
+    first.pass_on()
+    yield first
+    first.release()
+
+
+def test_a_token_that_is_passed_on_has_one_holder_and_the_last_removes_it(
+    passed_on, path, lock, impatient
+):
+    tokens, second = os.listdir(lock), Lease(BoardFiles(path))
+    assert not lease.is_held(str(lock))
+    second.acquire()
+    with pytest.raises(BoardBusy):
+        passed_on.acquire()
+    passed_on.release()
+    assert os.listdir(lock) == tokens and second.is_ours()
+    second.release()
+    assert not lock.exists()
+
+
+def test_an_old_token_is_replaced_since_tower_do_may_be_about_to_reap_it(passed_on, lock):
+    (old,) = lock.iterdir()
+    os.utime(old, (time.time() - 29,) * 2)
+    passed_on.touch()  # only a holder may keep it fresh
+    passed_on.acquire()
+    assert passed_on.is_ours() and not old.exists()
+
+
+async def test_busy_writers_let_tower_do_in_and_leave_no_lease_once_idle(board, path, lock):
+    def try_for_the_lease():
+        while True:
+            with suppress(FileExistsError):
+                return lock.mkdir(), lock.rmdir()
+            time.sleep(0.025)
+
+    async def write(board):
+        for number in count():
+            await board.update("first", subject=f"{board.identity} {number}")
+
+    with anyio.fail_after(30):
+        async with open_board(path) as peer, anyio.create_task_group() as tasks:
+            tasks.start_soon(write, board)
+            tasks.start_soon(write, peer)
+            await board.wait_for(lambda view: view.revision > 50)
+            await anyio.to_thread.run_sync(try_for_the_lease, abandon_on_cancel=True)
+            tasks.cancel_scope.cancel()
+        while lock.exists():
+            await anyio.sleep(0.01)
 
 
 def test_a_token_that_lands_in_a_peers_directory_is_no_lease(path, lock, monkeypatch, impatient):

@@ -32,7 +32,7 @@ def sabotage(part):
     if part == "lease":
         lease.Lease.acquire = lambda self, wanted=None: True
         lease.Lease.is_ours = lease.Lease.is_unreaped = lambda self: True
-        lease.Lease.release = lambda self: None
+        lease.Lease.release = lease.Lease.pass_on = lambda self: None
     elif part == "tail":  # decide on the fold as it was, and skip what peers have added
         feed = tail.Fold.feed
         tail.Fold.feed = lambda fold, new: feed(fold, new if not fold.lines else [])

@@ -126,12 +126,17 @@ async def run(plan):
 def _freeze(process, plan, aim):
     """Stop `process`, and say whether it holds the lease. With `aim`, try for such a moment."""
     victim, folder = psutil.Process(process.pid), f"{plan.location}.lock"
+
+    def is_holding(file):
+        details = Path(f"/proc/{process.pid}/fdinfo/{file.fd}")
+        return os.path.dirname(file.path) == folder and " WRITE " in details.read_text()
+
     for _ in range(100 if aim and not is_database(plan.location) else 1):
         victim.resume()
         time.sleep(random.random() / 1000)
         victim.suspend()
         while victim.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
             time.sleep(0)
-        if any(os.path.dirname(file.path) == folder for file in victim.open_files()):
+        if any(map(is_holding, victim.open_files())):
             return True
     return False

@@ -19,8 +19,7 @@ import msgspec
 
 from ..core import limits
 from ..core.records import Status
-from ..core.text import _ACTIVE as ACTIVE
-from ..core.text import inert, quote
+from ..core.text import ACTIVE, inert, quote
 
 # Names that Textual knows too, so that `top` shares them.
 Style = Literal["", "bold", "dim", "red", "green", "yellow", "blue", "magenta", "cyan"]

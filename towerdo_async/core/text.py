@@ -12,7 +12,7 @@ WHITESPACE = (
 )
 _SURROGATE = "[\ud800-\udfff]"
 # Control characters, line separators and the marks that reorder text on screen.
-_ACTIVE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+ACTIVE = "[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def well_formed(text: str) -> str:
@@ -62,7 +62,7 @@ def inert(text: str) -> str:
     """`text` on one line, with whatever could act on a terminal spelled as an escape."""
     if text.isprintable():
         return text
-    return re.sub(_ACTIVE, lambda match: match[0].encode("unicode_escape").decode(), text)
+    return re.sub(ACTIVE, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def quoted(text: str, width: int = limits.PATH_CHARS) -> str:

@@ -1,8 +1,9 @@
 """The write lease: a directory that holds exactly one token file. This is tower-do's protocol.
 
-We add two things. Our token's name carries the kernel's boot id and its holder keeps it flocked,
-so a waiter under the same kernel that wins the flock knows that the holder is dead. And one of
-ours that went stale but may be alive is fenced off before anyone else writes.
+We add three things. Our token's name carries the kernel's boot id and its holder keeps it flocked,
+so a waiter under the same kernel that wins the flock knows that nobody holds it. Busy writers of
+ours pass one token on that way, which spares each the directory. And one of ours that went stale
+but may be alive is fenced off before anyone else writes.
 """
 
 import os
@@ -28,6 +29,12 @@ EMPTY_SECONDS = 0.25
 # A token that looks old is watched this long first, in case it is the clock that has jumped.
 CONFIRM_SECONDS = 0.25
 INSPECT_SECONDS = 0.02
+# A writer is busy if its next write follows within this time.
+LINGER_SECONDS = 0.002
+# tower-do cannot take a token over, so none is passed on in the last sixth of each such period.
+PERIOD_SECONDS = 0.09
+# An older token is not taken over, since it has to stay far from looking stale.
+FRESH_SECONDS = 0.5
 
 _OURS = "py-"
 _token_fds: set[int] = set()
@@ -70,15 +77,20 @@ class Lease:
         self.path, self._files = files.lease, files
         self._token = ""
         self._fd: int | None = None
+        """Open on the token that we hold, wait for or have passed on."""
+        self._is_held = self._is_busy = False
+        self._lulls_at = 0.0
 
     def acquire(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
         """Wait for the lease. False if `is_wanted` says to stop."""
         started = inspected = time.monotonic()
         sightings: dict[tuple[str, int], float] = {}
+        self._is_busy = started < self._lulls_at
         while not self._attempt():
-            now = time.monotonic()
+            now, self._is_busy = time.monotonic(), True
             if now - inspected >= INSPECT_SECONDS:
                 inspected = now
+                self.release()  # the token that we wait for may have been evicted
                 if not is_wanted():
                     return False
                 sightings = _reap(self._files, sightings)
@@ -89,6 +101,7 @@ class Lease:
                     )
             # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
             time.sleep(random.uniform(0.0002, 0.002 if now - started < 0.5 else 0.02))
+        self._is_held = True
         return True
 
     def is_ours(self) -> bool:
@@ -103,44 +116,87 @@ class Lease:
         return os.access(f"{self.path}/{self._token}", os.F_OK)
 
     def touch(self) -> None:
-        if self._fd is not None:
+        if self._is_held:
             with suppress(OSError):
                 os.utime(f"{self.path}/{self._token}")
 
+    def pass_on(self) -> None:
+        """Stop holding the lease. The token may stay for the next writer until `release`."""
+        is_shared = time.monotonic() % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
+        if self._is_busy and is_shared and self._fd is not None and _own_prefix():
+            self._is_held = False
+            disk.fcntl.flock(self._fd, disk.fcntl.LOCK_UN)
+        else:
+            self.release()
+
+    def expect_more(self) -> None:
+        """Call when a write has ended."""
+        self._lulls_at = time.monotonic() + LINGER_SECONDS
+
     def release(self) -> None:
-        # Unlink only our own token: if the lease was stolen, rmdir then fails on the new holder's.
+        """Remove the token, unless another writer holds it and so will."""
+        fd, self._fd, self._is_held = self._fd, None, False
+        if fd is None:
+            return
         with suppress(OSError):
-            os.unlink(f"{self.path}/{self._token}")
-        with suppress(OSError):
-            os.rmdir(self.path)
-        if self._fd is not None:
-            with _forking:
-                _token_fds.discard(self._fd)
-                os.close(self._fd)
-            self._fd = None
+            if not _own_prefix() or _flock(fd, shared=True):
+                # Only this token: if the lease was stolen, rmdir then fails on the new holder's.
+                with suppress(OSError):
+                    os.unlink(f"{self.path}/{self._token}")
+                os.rmdir(self.path)
+        with _forking:
+            _token_fds.discard(fd)
+            os.close(fd)
 
     def _attempt(self) -> bool:
         try:
+            if self._fd is not None and self._take(self._fd):
+                return True
+            if self._fd is None:
+                is_new = self._find_token()
+                return self._fd is not None and self._take(self._fd, is_new=is_new)
+        except BaseException:
+            self.release()
+            raise
+        return False
+
+    def _find_token(self) -> bool:
+        """Open a new token, or else the one there if it is of our kind. Says whether it is new."""
+        prefix = _own_prefix()
+        try:
             os.mkdir(self.path)
         except FileExistsError:
+            with suppress(OSError):
+                names = os.listdir(self.path)
+                is_ours = prefix and len(names) == 1 and names[0].startswith(prefix)
+                # Whoever holds it last removes the directory, which another user's may forbid.
+                if is_ours and os.lstat(self.path).st_uid == os.geteuid():
+                    self._open(names[0], os.O_RDONLY | os.O_NONBLOCK)
             return False
-        prefix = _own_prefix()
-        self._token = (prefix or _OURS) + random_hex(24)
-        held = False
         try:
-            with _forking:
-                fd = os.open(
-                    f"{self.path}/{self._token}", os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o666
-                )
-                _token_fds.add(fd)
-            self._fd = fd
-            held = (prefix is None or _flock(fd, shared=False)) and self.is_ours()
-        except FileNotFoundError:
-            pass  # reaped while still empty
-        finally:
-            if not held:
-                self.release()
-        return held
+            self._open((prefix or _OURS) + random_hex(24), os.O_CREAT | os.O_EXCL | os.O_RDWR)
+        except OSError as error:
+            with suppress(OSError):
+                os.rmdir(self.path)
+            if not isinstance(error, FileNotFoundError):  # reaped while still empty
+                raise
+        return True
+
+    def _open(self, token: str, flags: int) -> None:
+        with _forking:
+            self._fd = os.open(f"{self.path}/{token}", flags, 0o666)
+            _token_fds.add(self._fd)
+        self._token = token
+
+    def _take(self, fd: int, *, is_new: bool = False) -> bool:
+        """Whether the open token is now ours. One that never can be is released."""
+        if _own_prefix() and not _flock(fd, shared=False):
+            return False
+        is_fresh = is_new or abs(time.time() - os.fstat(fd).st_mtime) < FRESH_SECONDS
+        if is_fresh and self.is_ours():
+            return True
+        self.release()
+        return False
 
 
 def holders(path: str) -> dict[str, float]:
@@ -165,18 +221,17 @@ def _is_dead(token: str, *, unlink: bool) -> bool:
     prefix = _own_prefix()
     if prefix is None or not os.path.basename(token).startswith(prefix):
         return False
-    try:
+    with suppress(PermissionError):
         fd = os.open(token, os.O_RDONLY | os.O_NONBLOCK)
-    except PermissionError:
-        return False
-    try:
-        dead = _flock(fd, shared=True)
-        if dead and unlink:
-            # Under the flock, so that a creator that has yet to lock it fails its proof.
-            os.unlink(token)
-        return dead
-    finally:
-        os.close(fd)
+        try:
+            dead = _flock(fd, shared=True)
+            if dead and unlink:
+                # Under the flock, so that a writer that has yet to lock it fails its proof.
+                os.unlink(token)
+            return dead
+        finally:
+            os.close(fd)
+    return False
 
 
 def _evict(files: BoardFiles, token: str) -> None:

@@ -36,7 +36,7 @@ from ..protocol import (
 )
 from . import disk
 from .append import Overtaken, append, unknown
-from .lease import HEARTBEAT_SECONDS, Lease
+from .lease import HEARTBEAT_SECONDS, LINGER_SECONDS, Lease
 from .liveness import Sidecar
 from .paths import BoardFiles, sibling_boards
 from .tail import Stamp, Tail, look
@@ -64,7 +64,7 @@ class FileStore:
         self._settings: tuple[Stamp | None, Settings] = None, self.known_settings
         self._synced_epoch: object = None
         self._closed = False
-        self._worker = Worker()
+        self._worker = Worker(self._lease.release, LINGER_SECONDS)
         # Our own limiters, so that a host whose threads are all busy cannot hold us up.
         self._anytime = anyio.CapacityLimiter(math.inf)
         self._reading, self._admin, self._beating = (anyio.CapacityLimiter(1) for _ in range(3))
@@ -207,9 +207,10 @@ class FileStore:
             except Overtaken:
                 continue
             finally:
-                self._lease.release()
+                self._lease.pass_on()
             if fd is not None:
                 self._sync(fd, epoch)
+            self._lease.expect_more()
             return
 
     def _decide_and_append(self, group: Group) -> int | None:
@@ -232,7 +233,7 @@ class FileStore:
         return fd
 
     def _sync(self, fd: int, epoch: object) -> None:
-        # After the lease is released: a later writer's sync covers our bytes too, so order holds.
+        # Outside the lease: a later writer's sync covers our bytes too, so order holds.
         try:
             disk.sync(fd)
             if epoch is not self._synced_epoch:

@@ -3,14 +3,16 @@
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 import anyio
 import anyio.lowlevel
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, rest: Callable[[], None], patience: float) -> None:
+        """`rest` is called whenever no work follows within `patience` seconds, and at the end."""
+        self._rest, self._patience = rest, patience
         self._loop = anyio.lowlevel.current_token()
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
@@ -42,5 +44,13 @@ class Worker:
             self._thread.join()
 
     def _serve(self) -> None:
-        while job := self._jobs.get():
+        while job := self._next_job():
             job()
+        self._rest()
+
+    def _next_job(self) -> Callable[[], None] | None:
+        try:
+            return self._jobs.get(timeout=self._patience)
+        except Empty:
+            self._rest()
+            return self._jobs.get()
