@@ -1,16 +1,36 @@
 """The `towerdo` command."""
 
+import atexit
 import gc
 import io
 import os
 import sys
-
-# Start-up makes many objects and no garbage, so at Python's default it is searched in vain.
-OBJECTS_BETWEEN_COLLECTIONS = 100_000
+from contextlib import suppress
 
 
 def main() -> None:
-    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    # Start-up and a fold make many objects and no garbage. A command that lasts turns it back on.
+    gc.disable()
+    status: list[int] = []
+    atexit.register(_leave, status)  # first, so that it runs last
+    try:
+        _dispatch()
+    except SystemExit as end:
+        if isinstance(end.code, int):
+            status.append(end.code)
+        raise
+
+
+def _leave(status: list[int]) -> None:
+    """Spares the exit the taking apart of everything that was imported and folded."""
+    if status:
+        with suppress(OSError, ValueError):  # the interpreter's own exit then reports it
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status[0])
+
+
+def _dispatch() -> None:
     from .app import app
     from .errors import Failure
 
@@ -27,5 +47,3 @@ def main() -> None:
         remedy = "This is a fault in towerdo; set TOWERDO_DEBUG=1 to see where."
         Failure([repr(error), remedy]).show()
         sys.exit(1)
-    finally:
-        gc.freeze()  # spares the exit a search for cycles among everything that was imported

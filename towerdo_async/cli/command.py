@@ -1,6 +1,7 @@
 """What every command shares: `--board`, `--as`, `--json`, an open board and an event loop."""
 
 import asyncio
+import gc
 import selectors
 import signal
 import socket
@@ -24,6 +25,8 @@ Callback = TypeVar("Callback", bound=Callable[..., Any])
 Body = Callable[..., Awaitable[T]]
 
 POLL_SECONDS = 0.002
+# A command that runs for longer than this has its garbage collected.
+BRIEF_SECONDS = 2.0
 
 
 def board_options(callback: Callback) -> Callback:
@@ -131,6 +134,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
         if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
             loop.add_signal_handler(signal.SIGTERM, task.cancel)
+        loop.call_later(BRIEF_SECONDS, gc.enable)
         return await task
 
     try:

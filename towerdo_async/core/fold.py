@@ -1,5 +1,6 @@
 """The fold: the rows that a log's lines add up to, updated in place as more arrive."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from copy import copy
@@ -104,7 +105,7 @@ class Fold:
         # The hot loop of a cold fold: hence the locals, and `Table.put` written out for tasks.
         rows, listeners, last_seen = self.tasks.rows, self.tasks.listeners, self.last_seen.rows
         seen: dict[str | None, float] = {}
-        task_events = non_events = 0
+        task_events, non_events, never = 0, 0, -math.inf
         for event in events:
             if type(event) is TaskEvent:
                 task_events += 1
@@ -141,7 +142,7 @@ class Fold:
                     self.skipped += 1
                     self.lines += 1
                 continue
-            if by not in seen or seen[by] < at:
+            if seen.get(by, never) < at:
                 seen[by] = at
         self.revision += task_events
         self.lines += len(events) - non_events

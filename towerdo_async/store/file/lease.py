@@ -30,7 +30,7 @@ EMPTY_SECONDS = 0.25
 CONFIRM_SECONDS = 0.25
 INSPECT_SECONDS = 0.02
 # A writer is busy if its next write follows within this time.
-LINGER_SECONDS = 0.002
+LINGER_SECONDS = 0.008
 # tower-do cannot take a token over, so none is passed on in the last sixth of each such period.
 PERIOD_SECONDS = 0.09
 # An older token is not taken over, since it has to stay far from looking stale.
@@ -100,7 +100,7 @@ class Lease:
                         "nothing was written; retry, or run `towerdo doctor`"
                     )
             # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
-            time.sleep(random.uniform(0.0002, 0.002 if now - started < 0.5 else 0.02))
+            time.sleep(random.uniform(0.0001, 0.001 if now - started < 0.5 else 0.02))
         self._is_held = True
         return True
 
