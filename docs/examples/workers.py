@@ -1,5 +1,6 @@
-"""Three workers finish a small plan. One task fails once, and its traceback is logged."""
+"""Three workers finish a small plan. One task fails once, and is tried again."""
 
+import logging
 import tempfile
 
 import anyio
@@ -27,5 +28,6 @@ async def main(folder: str) -> None:
         print(results["ship"])
 
 
+logging.getLogger("towerdo_async").setLevel("ERROR")  # a failed attempt is a warning
 with tempfile.TemporaryDirectory() as folder:
     anyio.run(main, folder)

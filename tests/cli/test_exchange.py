@@ -188,3 +188,23 @@ def test_export_replaces_a_file_only_when_forced_and_never_the_board(path):
     assert (file.read_text(), path.read_bytes()) == ("Mine", log)
     assert towerdo("export", file, "--force", board=path).ok
     assert (file.read_text(), file.stat().st_mode & 0o777) == ("- [ ] `a`: Do a\n", 0o600)
+
+
+def test_tasks_with_one_subject_are_never_matched_by_position(path):
+    def run(plan):
+        return towerdo("import", "-", "--update", board=path, input=plan)
+
+    twice = "- [ ] Write tests\n- [ ] Write tests\n"
+    assert "2 added" in run(twice).ok
+    assert "1 added" in run(twice + "- [ ] Ship\n").ok
+    for edited in ("- [ ] Write tests\n- [x] Write tests\n", "- [x] Write tests\n", twice * 2):
+        assert "give each its key" in run(edited).refusal
+    assert len(wire(path)) == 3
+
+
+def test_common_names_for_a_field_are_that_field(path):
+    plan = "- [ ] a: A\n- [ ] b: B\n  - deps: a\n  - label: x\n  - scope: src/{a,b}/**, docs\n"
+    assert towerdo("import", "-", board=path, input=plan).ok
+    task = wire(path)[1]["task"]
+    assert (task["dependsOn"], task["labels"]) == (["a"], ["x"])
+    assert task["scope"] == ["src/{a,b}/**", "docs"] and "description" not in task

@@ -101,7 +101,7 @@ def test_long_work_shows_progress_and_erases_it_when_stopped(path, stop):
     [
         ("stauts", "Did you mean 'status'?"),
         ("add a", "SUBJECT"),
-        ("list --status done", "completed"),
+        ("list --status soon", "completed"),
         ("list --colour", "--colour"),
         ("next --timeout soon", "such as 90s"),
         ("finding done f-1", "--reason"),
@@ -197,3 +197,42 @@ def test_everyday_commands_import_nothing_heavy(path):
         print({"rich", "textual", "watchfiles", "aiofiles", "asyncpg", "mcp"} & set(sys.modules))
     """
     assert python(script, path).communicate()[0].endswith("Completed a: A\nset()\n")
+
+
+@pytest.mark.parametrize("columns", [80, 50])
+def test_a_full_row_does_not_wrap(path, columns):
+    first = upsert("parse-header", labels=["backend"], owner="coder-1", status="in_progress")
+    second = upsert("write-docs", subject="Document the format", dependsOn=["parse-header"])
+    path.write_bytes(lines(first, second))
+    shown = uncoloured(on_terminal("list", board=path, columns=columns).ok)
+    assert max(map(len, shown.splitlines())) <= columns and "Docum" in shown
+
+
+@pytest.mark.parametrize("command", ["list", "ready", "show a", "graph", "export", "finding list"])
+def test_a_reading_command_discloses_unreadable_lines(path, command):
+    path.write_bytes(lines(upsert("a")) + b"{,}\n")
+    ran = towerdo(*command.split(), board=path)
+    assert ran.code == 0 and f"Unreadable lines in {path}: 1." in ran.err
+
+
+@pytest.mark.parametrize("command", ["list", "show a", "rm a", "wait a", "next", "inbox"])
+def test_a_mistyped_board_is_named_as_missing(path, command):
+    assert f"no board at {path}" in towerdo(*command.split(), board=path).err
+
+
+def test_a_folder_is_no_board_and_nothing_is_made_for_it(tmp_path):
+    (tmp_path / "there").mkdir()
+    for folder in ("there", "new/"):
+        assert "board's file" in towerdo("add", "a", "A", board=f"{tmp_path}/{folder}").refusal
+    assert [entry.name for entry in tmp_path.rglob("*")] == ["there"]
+
+
+def test_help_and_json_may_come_first(path):
+    assert towerdo("help", "add").ok == towerdo("add", "--help").ok
+    assert towerdo("--json", "list", board=path).json == []
+
+
+def test_a_status_may_be_spelled_as_in_a_plan(path):
+    path.write_bytes(lines(upsert("a", status="in_progress"), upsert("b", status="completed")))
+    found = towerdo("list", "-s", "in-progress", "-s", "Done", "--json", board=path).json
+    assert [task["key"] for task in found] == ["a", "b"]

@@ -204,8 +204,8 @@ async def test_a_board_that_cannot_be_read_is_said_to_be_out_of_date(path):
 @pytest.mark.parametrize(("stop", "status"), [(b"q", 0), (b"\x03", 0), (signal.SIGTERM, 143)])
 def test_the_terminal_is_given_back_and_nothing_is_written(path, stop, status):
     path.write_bytes(lines(upsert("parse")))
-    process, terminal = open_terminal("top", board=path)
-    assert "revision 1" in read_terminal(terminal, until="revision 1")
+    process, terminal = open_terminal("top", "parse", board=path)
+    assert "Do parse" in read_terminal(terminal, until="Do parse")
     os.write(terminal, stop) if isinstance(stop, bytes) else process.send_signal(stop)
     rest = read_terminal(terminal)
     os.close(terminal)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import refolded
+from tests.support import python, refolded
 from towerdo_async import InvalidInput, TaskPatch
 
 TEXTS = {"subject": 160, "description": 2_000, "owner": 64}
@@ -99,3 +99,35 @@ async def test_awkward_text_reads_back_as_it_was_stored(board, location):
     assert task.subject == "\x1c lone \ufffd"
     [stored] = (await refolded(location))["tasks"]
     assert (stored["subject"], stored["description"]) == (task.subject, task.description)
+
+
+def test_input_past_each_limit_is_refused_within_a_cap_on_memory_and_time(path):
+    script = """
+        import asyncio, resource, sys
+        from towerdo_async import InvalidInput, open_board
+        from towerdo_async.agents import call_tool
+        resource.setrlimit(resource.RLIMIT_DATA, (300 << 20,) * 2)
+        resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+        row, deep, wide = {"key": "a", "subject": "A", "status": "pending"}, [], ["x"]
+        for _ in range(100_000):
+            deep = [deep]
+        for _ in range(12):
+            wide = [wide] * 100
+        async def main():
+            async with open_board(sys.argv[1]) as board:
+                for write in (
+                    board.apply([row] * 3_000_000),
+                    board.add("a", "A", scope=["x"] * 3_000_000),
+                    board.add("a", "A", scope=deep),
+                    board.send("tower", "Subject", "x" * (50 << 20)),
+                ):
+                    try:
+                        await write
+                    except InvalidInput as error:
+                        print(len(str(error)) < 300)
+                for tasks in (deep, wide, ["x" * (50 << 20)], [row] * 3_000_000):
+                    print((await call_tool(board, "tower_do", {"tasks": tasks})).is_error)
+        asyncio.run(main())
+    """
+    assert python(script, path).communicate()[0].split() == ["True"] * 8
+    assert not path.exists()

@@ -23,7 +23,7 @@ def test_identity_is_optional_and_other_keys_are_ignored(config):
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"{", b"[]", b"\xff"]
+    [b"", b"{", b"[]", b"\xff", b'{"Identity": "planner"}']
     + [b'{"identity": %s}' % v for v in (b"7", b"null", b'" "', b'"all"', b'"tower"', b'"a\\nb"')],
 )
 def test_bad_config_is_an_error_that_names_the_file(config, content):
@@ -46,3 +46,10 @@ async def test_agent_is_never_labelled_as_the_person(config, path, monkeypatch):
     monkeypatch.setenv("TOWERDO_IDENTITY", "coder-1")
     async with open_board(path) as board:
         assert board.identity == "coder-1"
+
+
+async def test_a_misspelled_setting_is_named(path):
+    path.with_name(f"{path.name}.settings.json").write_text('{"max-open-tasks": 500}')
+    async with open_board(path) as board:
+        with pytest.raises(BoardError, match="max-open-tasks"):
+            await board.view()

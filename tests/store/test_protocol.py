@@ -150,7 +150,7 @@ async def test_writes_during_a_compaction_are_all_kept(location, board, peer, tm
 
 
 async def test_skipped_lines_block_compaction_until_dropped(location, peer):
-    await seed(location, b"not json\n")
+    await seed(location, b'{"kind":"task","op\n')
     await peer.add("a", "A")
     with pytest.raises(InvalidInput, match="drop_skipped"):
         await peer.compact()

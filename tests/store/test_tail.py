@@ -207,3 +207,20 @@ async def test_a_checkpoint_does_not_keep_text_that_was_cut_from_the_log(path, c
     async with open_board(path) as board:
         await board.view()
     assert not checkpointed.exists()
+
+
+@pytest.mark.parametrize("content", [b"# Plan\n", b'[\n  {"key": "a"}\n]', b'{"kind":"row"}\n'])
+async def test_a_file_that_is_no_board_is_never_written_to(path, content):
+    path.write_bytes(content)
+    async with open_board(path) as board:
+        with pytest.raises(StorageError, match="holds no line of a board"):
+            await board.add("a", "A")
+    assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("content", [b"{", b"\0" * 90, b'{"ki\n{"kind":"mes', b"\xef\xbb\xbf\r\n"])
+async def test_a_board_that_holds_only_wreckage_takes_a_write(path, content):
+    path.write_bytes(content)
+    async with open_board(path) as board:
+        await board.add("a", "A")
+    assert b'"key":"a"' in path.read_bytes()

@@ -70,10 +70,12 @@ class Commands(click.Group):
             return super().parse_args(ctx, self._after_command(ctx, args))
 
     def _after_command(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Lets `--board` and `--as` come before the command too, as an alias needs them to."""
+        """Lets the shared options come before the command too, as an alias needs them to."""
+        if args[:1] == ["help"]:
+            return [*args[1:], "--help"]
         start = 0
-        while start < len(args) and args[start].partition("=")[0] in ("--board", "--as"):
-            start += 1 if "=" in args[start] else 2
+        while start < len(args) and args[start].partition("=")[0] in ("--board", "--as", "--json"):
+            start += 1 if "=" in args[start] or args[start] == "--json" else 2
         shared, rest = args[:start], args[start:]
         command: click.Command | None = self
         depth = 0

@@ -7,12 +7,12 @@ from itertools import islice
 import click
 
 from ..board import Board
-from ..core.records import STATUSES, Status, Task, TaskRow, fold_order
+from ..core.records import Status, Task, TaskRow, fold_order
 from ..core.scene import Scene
 from ..views.layers import shown_status
 from .command import reporting
 from .output import echo_lines, hint, table
-from .parameters import authors, key_argument, labels_option, limit_option
+from .parameters import StatusChoice, authors, key_argument, labels_option, limit_option
 from .render import TASK_COLUMNS, task_page, task_row, wall_clock
 from .shapes import ListedTask, TaskDetail
 from .survey import Search, Survey, has_labels
@@ -36,7 +36,7 @@ def _print_task(task: TaskDetail) -> None:
     "-s",
     "--status",
     "statuses",
-    type=click.Choice(STATUSES),
+    type=StatusChoice(),
     multiple=True,
     help="Only this status, which may be repeated. A task that waits for another is blocked.",
 )

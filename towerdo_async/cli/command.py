@@ -15,10 +15,11 @@ from typing import Any, TypeVar
 import click
 
 from ..board import Board, open_board
+from ..core.errors import BoardError, InvalidInput
 from ..core.scene import Scene
 from ..core.session import new_id
 from .caller import default_identity
-from .output import echo, json_option, print_json, progress
+from .output import echo_lines, json_option, print_json, progress
 
 T = TypeVar("T")
 Callback = TypeVar("Callback", bound=Callable[..., Any])
@@ -83,27 +84,39 @@ def reporting(
     *,
     read_only: bool | Callable[[dict[str, Any]], bool],
     failed: Callable[[T], bool] = lambda _: False,
+    warns: bool = True,
 ) -> Callable[[Body[T]], Callable[..., None]]:
     """Like `on_board`, for a body that returns what `--json` prints and `show` puts in words.
 
-    The body's return annotation is the shape that docs/cli.md documents.
+    The body's return annotation is the shape that docs/cli.md documents. Without `warns`, the only
+    caveat is that a board which was read is missing.
     """
 
     def decorate(body: Body[T]) -> Callable[..., None]:
-        async def work(location: str | None, identity: str | None, **parameters: Any) -> T:
+        async def work(
+            caveats: list[str], location: str | None, identity: str | None, **parameters: Any
+        ) -> T:
             reads = read_only if isinstance(read_only, bool) else read_only(parameters)
             with progress(click.get_current_context().command_path):
                 async with opened(location, identity, read_only=reads) as board:
-                    result = await body(board, **parameters)
-                    is_missing = reads and not await board.ask(_exists)
-            if is_missing:  # a mistyped --board would otherwise pass for an empty board
-                echo(f"There is no board at {board.location} yet.", err=True)
-            return result
+                    try:
+                        result = await body(board, **parameters)
+                    except (InvalidInput, click.ClickException) as error:
+                        if warns and getattr(error, "key", True):  # it may be the wrong board
+                            caveats += await caveats_of(board, skipped=True)
+                        raise
+                    if reads or not result:
+                        caveats += await caveats_of(board, skipped=warns)
+                    return result
 
         @prints(body.__annotations__["return"])
         @wraps(body)
         def callback(as_json: bool, **parameters: Any) -> None:
-            result = run(work(**parameters))
+            caveats: list[str] = []
+            try:
+                result = run(work(caveats, **parameters))
+            finally:
+                echo_lines(([caveat] for caveat in caveats), err=True)
             (print_json if as_json else show)(result)
             if failed(result):
                 sys.exit(1)
@@ -123,8 +136,20 @@ def prints(shape: object) -> Callable[[Callback], Callback]:
     return decorate
 
 
-def _exists(scene: Scene, _caller: str) -> bool:
-    return scene.log().size is not None
+async def caveats_of(board: Board, *, skipped: bool) -> list[str]:
+    """What would otherwise let a mistyped --board or a damaged log pass for a board with less."""
+
+    def caveats(scene: Scene) -> list[str]:
+        if scene.log().size is None:
+            return [f"There is no board at {board.location} yet."]
+        if skipped and (count := scene.fold.skipped):
+            return [f"Unreadable lines in {board.location}: {count:,}. See `towerdo doctor`."]
+        return []
+
+    try:
+        return await board.engine.check().read(caveats, quick=True)
+    except BoardError:
+        return []  # the command has met it too, or was done before it
 
 
 def run(work: Coroutine[Any, Any, T]) -> T:

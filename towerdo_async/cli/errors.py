@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from typing import IO, Any
 
 import click
 
-from ..core.errors import BoardError, BudgetFull, NotOwner
+from ..core.errors import BoardError, BrokenDependency, BudgetFull, NotOwner
 from .output import Styled, echo_lines
 
 _PASSWORD = r"(://[^\s:/@]*:)\S*(?=[@…])|([?&]\w*password=)[^\s&'\")]*"
@@ -35,11 +36,15 @@ def as_failures(usage_status: int = 2) -> Iterator[None]:
         raise
     except click.UsageError as error:
         more = [f"See `{error.ctx.command_path} --help`."] if error.ctx else []
+        if isinstance(error, click.NoSuchOption) and not error.possibilities:
+            more = [f'Put "--" before text that begins with "-". {"".join(more)}']
         raise Failure([" ".join(error.format_message().split()), *more], usage_status) from None
     except click.ClickException as error:
         raise Failure(error.format_message().split("\n"), error.exit_code) from None
     except BoardError as error:
-        raise Failure([str(error), *_command_line_remedy(error)]) from None
+        raise Failure(_for_the_command_line(error)) from None
+    except KeyboardInterrupt:
+        raise SystemExit(128 + signal.SIGINT) from None
     except BrokenPipeError:
         _discard_output()  # whoever reads us has had enough
         raise SystemExit(0) from None
@@ -56,12 +61,17 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _command_line_remedy(error: BoardError) -> list[str]:
-    """The library words a remedy for Python. This is the same one as a command."""
-    if isinstance(error, BudgetFull) and (name := re.search(r"max_open_\w+", str(error))):
-        return [f"To raise it: towerdo config {name[0].replace('_', '-')} NUMBER --as tower"]
-    if isinstance(error, NotOwner) and '"tower"' in str(error):
-        return ["To do it as the supervisor, add --as tower."]
-    if "drop_skipped" in str(error):
-        return ["To drop them, add --drop-skipped; the archive keeps them."]
-    return []
+def _for_the_command_line(error: BoardError) -> list[str]:
+    """The library words a remedy for Python. This gives the same one as a command."""
+    text = str(error)
+    if isinstance(error, BudgetFull) and (call := re.search(r" with configure\((\w+)=…\)", text)):
+        command = f"towerdo config {call[1].replace('_', '-')} NUMBER --as tower"
+        return [text.replace(call[0], ""), f"To raise it: {command}"]
+    if isinstance(error, NotOwner) and '"tower"' in text:
+        cause = text.removesuffix('; act as "tower" to do it')
+        return [cause, "To do it as the supervisor, add --as tower."]
+    if isinstance(error, BrokenDependency) and "dependsOn in the same write" in text:
+        return [text, f"To do that first: towerdo edit {error.key} --remove-depends-on KEY"]
+    if "drop_skipped" in text:
+        return [text, "To drop them, add --drop-skipped; the archive keeps them."]
+    return [text.replace("from the dashboard", "from `towerdo finding list`")]

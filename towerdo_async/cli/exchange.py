@@ -15,7 +15,7 @@ from ..core.rules.tasks import Change
 from ..core.scene import Decision, Scene
 from ..store.file import disk
 from ..views.words import brief, plural
-from .command import on_board, reporting
+from .command import caveats_of, on_board, reporting
 from .output import Styled, echo, progress
 from .past import require_board
 from .plans.items import PLAN_BYTES, Plan, line_list, text_of
@@ -97,7 +97,8 @@ async def _read(file: str | bytes, form: str | None) -> Plan:
     # "[]" is a plan with nothing in it. An empty file is more likely an export that failed.
     if not plan.items and not looks_like_json(text):
         example = '{"subject": "Write it"}' if is_json else "- [ ] Write it"
-        raise InvalidInput(f"it holds no task; write each as in {example}")
+        fenced = ", outside any code block" if "```" in text or "~~~" in text else ""
+        raise InvalidInput(f"it holds no task; write each as in {example}{fenced}")
     return plan
 
 
@@ -106,7 +107,7 @@ async def _read(file: str | bytes, form: str | None) -> Plan:
 @format_option
 @click.option("--update", is_flag=True, help="Also overwrite tasks that are on the board.")
 @click.option("--dry-run", is_flag=True, help="Check the plan, and write nothing.")
-@reporting(_print_imported, read_only=lambda parameters: parameters["dry_run"])
+@reporting(_print_imported, read_only=lambda parameters: parameters["dry_run"], warns=False)
 async def import_plan(
     board: Board, file: str | bytes, form: str | None, update: bool, dry_run: bool
 ) -> Imported:
@@ -174,16 +175,18 @@ async def export(
     from .plans.jsontext import write_json, write_json_lines
 
     writers = {"json": write_json, "jsonl": write_json_lines, "markdown": write_checklist}
-    write = writers["json" if as_json else form or _form_of(file) or "json"]
+    form = "json" if as_json else form or _form_of(file) or "json"
     with progress(f"Reading {board.location}"):
         await require_board(board)
         tasks = await board.ask(lambda scene, _: _plan_of(scene, only_open))
-        data = write(tasks).encode()
+        data = writers[form](tasks).encode()
+    for caveat in await caveats_of(board, skipped=True):
+        echo(caveat, err=True)
     if file == STREAM:
         click.echo(data, nl=False)
     else:
         await to_thread.run_sync(_save, file, data, board.location, force)
-        echo(Styled("Exported", "green"), f" {plural(len(tasks), 'task')} to {file}")
+        echo(Styled("Exported", "green"), f" {plural(len(tasks), 'task')} to {file}, as {form}")
 
 
 def _save(file: str, data: bytes, board: str, force: bool) -> None:

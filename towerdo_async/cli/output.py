@@ -30,7 +30,10 @@ STATUS_STYLES: dict[Status, Style] = {
     "completed": "green",
 }
 GAP = "  "
-NARROWEST_COLUMN = 12
+NARROWEST_COLUMN = 4
+READABLE_COLUMN = 20
+# Columns that a narrow terminal does without, the first to go first.
+SPARE_COLUMNS = "LABELS", "CHANGED", "PRI"
 # Work that ends sooner than this shows no indicator.
 PROGRESS_DELAY_SECONDS = 0.5
 
@@ -94,13 +97,20 @@ def aligned(headings: Sequence[str], rows: Iterable[Line], indent: str = "") -> 
     used = [index for index in range(len(headings)) if any(row[index].text for row in body)]
     if any(headings) and body:
         body.insert(0, [Styled(heading, "dim") for heading in headings])
-    body = [[row[index] for index in used] for row in body]
-    widths = [max(_cells(cell.text) for cell in column) for column in zip(*body, strict=True)]
+    widths = {index: max(_cells(row[index].text) for row in body) for index in used}
     if is_terminal(sys.stdout):
-        room = _columns() - len(indent) - len(GAP) * (len(widths) - 1)
-        while sum(widths) > room and max(widths, default=0) > NARROWEST_COLUMN:
-            widths[widths.index(max(widths))] -= 1
-    return [[indent, *_spaced(row, widths)] for row in body]
+        spare = [headings.index(name) for name in SPARE_COLUMNS if name in headings]
+        _narrow(widths, spare, _columns() - len(indent) + len(GAP))
+    return [[indent, *_spaced([row[i] for i in widths], list(widths.values()))] for row in body]
+
+
+def _narrow(widths: dict[int, int], spare: list[int], room: int) -> None:
+    for index in spare:
+        if sum(min(width, READABLE_COLUMN) + len(GAP) for width in widths.values()) > room:
+            widths.pop(index, None)
+    for _ in range(sum(widths.values()) + len(GAP) * len(widths) - room):
+        widest = max(widths, key=widths.__getitem__)
+        widths[widest] -= widths[widest] > NARROWEST_COLUMN
 
 
 def paragraph(text: str, indent: str = "") -> list[Line]:

@@ -11,10 +11,12 @@ import click
 
 from ..core.errors import BoardError
 from ..core.indexes.findings import Backlog
+from ..core.records import STATUSES
 from ..core.scene import Scene
 from ..core.text import duration
 from .command import opened, run
 from .output import parse_duration
+from .spelling import status_meant
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -59,6 +61,14 @@ def split_commas(
 ) -> tuple[str, ...]:
     """A click callback: `-l a,b` is `-l a -l b`."""
     return tuple(name.strip() for value in values for name in value.split(","))
+
+
+class StatusChoice(click.Choice[str]):
+    def __init__(self) -> None:
+        super().__init__(STATUSES)
+
+    def normalize_choice(self, choice: object, ctx: click.Context | None) -> str:
+        return status_meant(str(choice))
 
 
 labels_option = click.option(

@@ -7,14 +7,14 @@ import click
 from ..board import Board
 from ..core import limits
 from ..core.errors import InvalidInput
-from ..core.records import STATUSES, Task
+from ..core.records import Task
 from ..core.rules import tasks as rules
 from ..core.rules.tasks import Change
 from ..core.scene import Decision, Scene
 from ..core.text import quote
 from .command import Callback, reporting
 from .output import Styled, echo, hint
-from .parameters import all_keys, authors, key_argument, split_commas, text_or_stdin
+from .parameters import StatusChoice, all_keys, authors, key_argument, split_commas, text_or_stdin
 from .render import announcing
 from .shapes import TaskJson, widen
 
@@ -27,6 +27,10 @@ LISTS: dict[str, tuple[str, dict[str, Any]]] = {
     "labels": ("label", {"metavar": "NAME", "callback": split_commas}),
     "scope": ("scope", {"metavar": "GLOB"}),
 }
+
+
+class _Priority(click.IntRange):
+    name = f"priority; use 0 (first) to {limits.LOWEST_PRIORITY}"
 
 
 def _list_option(field: str, *short: str, help: str, verb: str = "") -> Any:
@@ -43,12 +47,12 @@ def _field_options(callback: Callback) -> Callback:
         click.option(
             "-p",
             "--priority",
-            type=click.IntRange(0, limits.LOWEST_PRIORITY),
+            type=_Priority(0, limits.LOWEST_PRIORITY),
             metavar="N",
             help=f"Lower is claimed first. A new task has {limits.DEFAULT_PRIORITY}.",
         ),
         click.option("-o", "--owner", metavar="LABEL", shell_complete=authors, help="Assign it."),
-        click.option("-s", "--status", type=click.Choice(STATUSES), help="Set its status."),
+        click.option("-s", "--status", type=StatusChoice(), help="Set its status."),
         _list_option("depends_on", help="A task that must be completed first."),
         _list_option("labels", "-l", help="A label, which workers can ask for."),
         _list_option("scope", help="Files that it will touch."),

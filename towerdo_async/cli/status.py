@@ -129,7 +129,7 @@ def _notices(overview: Overview) -> list[Line]:
 
 
 @click.command()
-@reporting(_print_overview, read_only=True)
+@reporting(_print_overview, read_only=True, warns=False)
 async def status(board: Board) -> Overview:
     """Show open work, who is around, and what needs attention.
 

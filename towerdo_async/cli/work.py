@@ -9,7 +9,7 @@ from ..core.errors import InvalidInput
 from ..core.records import Task
 from ..core.scene import Scene
 from .command import reporting
-from .output import Styled, echo
+from .output import Styled, echo, hint
 from .parameters import (
     key_argument,
     labels_option,
@@ -116,9 +116,15 @@ async def retry(board: Board, key: str) -> TaskJson:
     return widen(await board.retry(key), TaskJson)
 
 
+def _print_released(task: TaskJson) -> None:
+    announcing("Released")(task)
+    if task.status == "blocked":
+        hint(f"It is still parked; `towerdo retry {task.key}` makes it pending.")
+
+
 @click.command()
 @open_key_argument
-@reporting(announcing("Released"), read_only=False)
+@reporting(_print_released, read_only=False)
 async def release(board: Board, key: str) -> TaskJson:
     """Give a task up, so that anyone may claim it.
 

@@ -70,7 +70,7 @@ class Scene:
         if row is None:
             from difflib import get_close_matches
 
-            near = get_close_matches(str(key)[:80], self.work.open, 1)
+            near = get_close_matches(str(key)[:80].lower(), self.work.open, 1)
             remedy = f'did you mean "{near[0]}"?' if near else "check the key, or add the task"
             raise InvalidInput(f"task {quote(key)} is not on the board; {remedy}", key=key)
         return row

@@ -15,7 +15,7 @@ _Budget = Annotated[int, Meta(ge=1, le=1_000_000)]
 _Window = Annotated[int, Meta(ge=1, le=3650 * limits.DAY)]
 
 
-class Settings(Struct, frozen=True, rename="camel"):
+class Settings(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
     """Budgets are rows and windows are milliseconds."""
 
     max_open_tasks: _Budget = limits.OPEN_TASKS

@@ -20,7 +20,7 @@ _FENCE = re.compile(r"(`{3,}+(?!.*`)|~{3,})", re.S)
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _SPELLED = re.compile(rf"\\({_PUNCTUATION})|&#(\d{{1,5}});|`[^`]++`")
-_ENTRY = re.compile(r"(?:\\.|`[^`]++`|[^,])++", re.S)
+_ENTRY = re.compile(r"(?:\\.|`[^`]++`|\{[^{}`\\]*+\}|[^,])++", re.S)
 # The class comes first and the context after it, which lets the search skip ahead.
 _MARKUP = re.compile(
     r"""[-+=_:.)\\`*\[\]<>&|~$@\#](?:
@@ -141,7 +141,7 @@ def _written(task: Task) -> Iterator[str]:
 
 def _listed(entry: str) -> str:
     if "`" in entry or not entry.isprintable():
-        return _escaped(entry).replace(",", "\\,")
+        return _escaped(entry).replace(",", "\\,").replace("{", "\\{")
     return f"`{entry}`"
 
 

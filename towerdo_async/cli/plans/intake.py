@@ -1,6 +1,7 @@
 """From the items of a plan to one write on the board."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 from unicodedata import normalize
@@ -8,26 +9,25 @@ from zlib import crc32
 
 from ...core import limits
 from ...core.errors import BoardError, InvalidInput
-from ...core.records import STATUSES, Task
+from ...core.records import Task
 from ...core.rules import tasks as rules
 from ...core.rules.patches import Patch
 from ...core.rules.tasks import Change
 from ...core.scene import Decision, Scene
-from ...core.text import trim
+from ...core.text import quote, trim
 from ...views.history import differences
-from .items import BadLine, Item, letters
-
-_STATUSES = {letters(status): status for status in STATUSES}
-_STATUSES |= {"todo": "pending", "done": "completed"}
+from ..spelling import status_meant
+from .items import BadLine, Item
 
 
 def rows_of(items: Sequence[Item]) -> list[Item]:
     """`items` in the board's spelling, each with a key, and each waiting for those nested in it."""
     rows = [item._replace(fields=_respelled(item.fields)) for item in items]
     taken = {key: 1 for row in rows if isinstance(key := row.fields.get("key"), str)}
-    for row in rows:
+    for position, row in enumerate(rows):
         if row.fields.get("key") in (None, ""):
-            row.fields["key"] = _new_key(str(row.fields.get("subject")), taken)
+            stem = _stem(str(row.fields.get("subject") or "untitled"))
+            row.fields["key"], rows[position] = _new_key(stem, taken), row._replace(stem=stem)
         if row.parent is not None:
             rows[row.parent].fields.setdefault("depends_on", []).append(row.fields["key"])
     return rows
@@ -37,7 +37,8 @@ def take_in(scene: Scene, caller: str, rows: Sequence[Item], *, update: bool) ->
     lines: dict[str | None, int] = {}
     tasks: list[Task] = []
     faults: list[tuple[int, str]] = []
-    for line, given, _ in rows:
+    stems = Counter(row.stem for row in rows)
+    for line, given, _, stem in rows:
         try:
             patch = Patch(given)
             if patch.key in lines:
@@ -45,7 +46,9 @@ def take_in(scene: Scene, caller: str, rows: Sequence[Item], *, update: bool) ->
                     f'task "{patch.key}" is on line {lines[patch.key]} too; give one another key'
                 )
             lines[patch.key] = line
-            tasks.append(_task(scene, patch, update))
+            tasks.append(task := _task(scene, patch, update))
+            if stem and stem in scene.rows and (stems[stem] > 1 or _has_twin(scene, stem, task)):
+                _require_unchanged(scene, task)
         except InvalidInput as error:
             faults.append((line, str(error)))
     if faults:
@@ -73,6 +76,20 @@ def _task(scene: Scene, patch: Patch, update: bool) -> Task:
     return task
 
 
+def _has_twin(scene: Scene, stem: str, task: Task) -> bool:
+    twin = scene.rows.get(_numbered(stem, 2))
+    return twin is not None and twin.task.subject == task.subject
+
+
+def _require_unchanged(scene: Scene, task: Task) -> None:
+    """Only their order tells such tasks apart, and an edit of the plan may have changed that."""
+    if task.key not in scene.rows or differences(scene.rows[task.key].task, task):
+        raise InvalidInput(
+            f"several tasks have the subject {quote(task.subject)}, so which this is cannot be "
+            "told; give each its key, as `towerdo export` does"
+        )
+
+
 def _respelled(written: dict[str, Any]) -> dict[str, Any]:
     """Whatever is not plainly another spelling is left for the rules to refuse."""
     given = dict(written)
@@ -81,7 +98,7 @@ def _respelled(written: dict[str, Any]) -> dict[str, Any]:
     if isinstance(keys := given.get("depends_on"), list):
         given["depends_on"] = [key.lower() if isinstance(key, str) else key for key in keys]
     if isinstance(status := given.get("status"), str):
-        given["status"] = _STATUSES.get(letters(status), status)
+        given["status"] = status_meant(status)
     priority = given.get("priority")
     if isinstance(priority, str | float) and re.fullmatch(r"[0-9](\.0)?", str(priority).strip()):
         given["priority"] = int(float(priority))
@@ -91,7 +108,7 @@ def _respelled(written: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _new_key(subject: str, taken: dict[str, int]) -> str:
+def _stem(subject: str) -> str:
     """The same for the same plan, so that importing it again adds nothing."""
     plain = normalize("NFKD", subject[: limits.SUBJECT_CHARS]).lower()
     plain = re.sub("[\u0300-\u036f]", "", plain)
@@ -100,10 +117,18 @@ def _new_key(subject: str, taken: dict[str, int]) -> str:
         # Part of the subject is lost, and that may be the part that tells it from another.
         check = crc32(subject.encode(errors="surrogatepass")) & 0xFFFFFF
         stem = f"{stem[: limits.KEY_CHARS - 7].rstrip('-') or 'task'}-{check:06x}"
+    return stem
+
+
+def _numbered(stem: str, number: int) -> str:
+    suffix = f"-{number}"
+    return stem[: limits.KEY_CHARS - len(suffix)] + suffix
+
+
+def _new_key(stem: str, taken: dict[str, int]) -> str:
     key = stem
     while key in taken:
         taken[stem] += 1
-        suffix = f"-{taken[stem]}"
-        key = stem[: limits.KEY_CHARS - len(suffix)] + suffix
+        key = _numbered(stem, taken[stem])
     taken[key] = 1
     return key

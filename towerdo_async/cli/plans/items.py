@@ -1,6 +1,5 @@
 """A plan's tasks as they were written, and how a fault in one is reported."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from ...core import limits
 from ...core.errors import InvalidInput
 from ...core.records import Task
 from ...views.words import listing
+from ..spelling import letters
 
 PLAN_BYTES = 64 << 20
 # Lines of a checklist, or values of JSON: empty ones would fit in that size by the million.
@@ -17,6 +17,8 @@ PLAN_PARTS = 1_000_000
 
 _FIELDS = dict(zip(Task.__struct_encode_fields__, Task.__struct_fields__, strict=True))
 _BY_LETTERS = {wire.lower(): name for wire, name in _FIELDS.items()}
+_BY_LETTERS |= dict.fromkeys(["depends", "dependon", "dependencies", "deps"], "depends_on")
+_BY_LETTERS |= {"label": "labels", "assignee": "owner", "title": "subject"}
 _UNSAID: tuple[object, ...] = (None, ())
 
 
@@ -26,6 +28,8 @@ class Item(NamedTuple):
     """By `Task`'s attribute names where they are known. The values are unchecked."""
     parent: int | None = None
     """The position of the item that it is nested in, which waits for it."""
+    stem: str | None = None
+    """The key that its subject gives, if it has none of its own."""
 
 
 class Plan(NamedTuple):
@@ -59,11 +63,6 @@ def text_of(data: bytes) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadLine(line, "this is not UTF-8; save the file as UTF-8") from None
-
-
-def letters(name: str) -> str:
-    """What "Depends on", "dependsOn" and "depends_on" have in common."""
-    return re.sub(r"[\s_-]+", "", name).lower()
 
 
 def field_named(spelling: str) -> str | None:

@@ -11,7 +11,8 @@ from ...core.records import Task
 from ...core.text import quote
 from ..output import json_text
 from ..shapes import ListedTask
-from .items import PLAN_PARTS, BadLine, Item, Plan, append, field_named, letters, stated
+from ..spelling import letters
+from .items import PLAN_PARTS, BadLine, Item, Plan, append, field_named, stated
 
 # `list --json` adds these, which the board works out for itself.
 _DERIVED = {letters(name) for name in {*ListedTask.__struct_fields__} - {*Task.__struct_fields__}}

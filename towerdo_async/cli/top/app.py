@@ -104,7 +104,8 @@ class Top(App[Exception]):
         self._board, self._as_tower = board, as_tower
         self._outdated = asyncio.Event()
         self._headline = Static(id="headline")
-        self._filter = Input(words, "Filter by words", id="filter", compact=True)
+        self._filter = Input(placeholder="Filter by words", id="filter", compact=True)
+        self._first_words = words
         self._page = Static(id="page")
         self._details = VerticalScroll(self._page, id="details", can_maximize=True)
         self._details.border_title = "Details"
@@ -126,7 +127,8 @@ class Top(App[Exception]):
         yield Footer()
 
     def on_mount(self) -> None:
-        self._filter.display = bool(self._filter.value)
+        self._filter.value = self._first_words  # an Input takes text only once the app runs
+        self._filter.display = bool(self._first_words)
         self._listen()
         self._keep_current()
 

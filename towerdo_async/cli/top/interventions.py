@@ -72,7 +72,7 @@ INTERVENTIONS = {
     ),
     "reassign": Intervention(
         "Reassign",
-        "The new owner gets it before any other task, and starts it afresh.",
+        "The new owner gets it before any unowned task, and starts it afresh.",
         "Reassigned",
         _if_completed,
         _reassign,

@@ -49,8 +49,11 @@ def _check_edge(scene: Scene, changes: Changes, task: Task, name: str) -> None:
         )
     elif _runs_ahead(task, after) and not (old and _runs_ahead(old, before)):
         problem = (
-            f'"{name}" must be completed while this task is {task.status}; complete it first, '
-            "or make this task pending"
+            f'"{name}" must be completed while this task is {task.status}; make this task '
+            "pending first"
+            if old and old.status == task.status
+            else f'"{name}" must be completed before this task can be {task.status}; complete '
+            "that first"
         )
     else:
         return

@@ -1,17 +1,12 @@
 """The user's global configuration, shared with tower-do."""
 
 from pathlib import Path
-
-import msgspec
+from typing import Any
 
 from ...core import identity
 from ...core.errors import InvalidInput
 from .disk import read_json
 from .paths import home
-
-
-class Config(msgspec.Struct):
-    identity: str | msgspec.UnsetType = msgspec.UNSET
 
 
 def config_path() -> Path:
@@ -21,10 +16,12 @@ def config_path() -> Path:
 def configured_identity() -> str | None:
     """The label of the person at the command line, if they have set one."""
     path = str(config_path())
-    config = read_json(path, Config)
-    if config is None or config.identity is msgspec.UNSET:
+    config = read_json(path, dict[str, Any]) or {}
+    if "identity" not in config:
+        if near := next((name for name in config if name.strip().lower() == "identity"), None):
+            raise InvalidInput(f'{path}: "{near}" is not a setting; write it as "identity"')
         return None
-    label = identity.label(config.identity, f"{path}: identity")
+    label = identity.label(config["identity"], f"{path}: identity")
     if label == identity.TOWER:
         raise InvalidInput(f'{path}: identity cannot be "tower", which is reserved; pick another')
     return label

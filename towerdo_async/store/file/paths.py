@@ -52,6 +52,8 @@ def board_files(location: str | os.PathLike[str] | None) -> BoardFiles:
         )
     if "\0" in path:
         raise InvalidInput("the board's path holds a NUL character; remove it")
+    if path.endswith(os.sep):
+        raise InvalidInput(f"{path} is a folder; name the board's file, such as {path}{BOARD_NAME}")
     return BoardFiles(path if os.path.isabs(path) else os.path.join(_working_directory(), path))
 
 

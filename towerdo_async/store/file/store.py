@@ -216,6 +216,11 @@ class FileStore:
     def _decide_and_append(self, group: Group) -> int | None:
         """Returns the descriptor that it wrote to, if there was anything to write."""
         scene = self._current(None, leased=True)
+        if self._tail.is_no_board:
+            raise StorageError(
+                f"{self.location} holds no line of a board, so nothing was written to it; name "
+                "another file, or read a plan with `towerdo import`"
+            )
         savepoint = Savepoint(scene.fold)
         fd = None
         try:
@@ -264,7 +269,7 @@ class FileStore:
         return self._under_admin_lease(rewrite)
 
     def _beat(self) -> bool:
-        if self._closed or look(self.files.log) is None:
+        if self._closed or not os.path.isfile(self.files.log):
             return False
         now = self._clock()
         self._sidecar.beat(now)

@@ -23,6 +23,8 @@ FINGERPRINT_BYTES = 4096
 # Ends every line of one append but the last.
 MORE = b',"more":true}\n'
 
+_OPENINGS = [b'{"kind":"%b"' % kind for kind in (b"task", b"message", b"finding", b"compact")]
+
 Stamp = tuple[int, int, int, int]
 
 
@@ -75,6 +77,15 @@ class Tail:
     @property
     def ends_mid_line(self) -> bool:
         return bool(self._splitter.pending)
+
+    @property
+    def is_no_board(self) -> bool:
+        """Whether no line folds, and the first is not even a torn one of ours."""
+        if not self.fold.skipped or self.fold.skipped < self.fold.lines:
+            return False
+        first = self._head.lstrip(b"\xef\xbb\xbf \t\r\n").splitlines() or [b""]
+        start = first[0].partition(b"\0")[0]  # a power cut can leave zeros
+        return not any(opening.startswith(start[: len(opening)]) for opening in _OPENINGS)
 
     @property
     def events_end(self) -> int:
