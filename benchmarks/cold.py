@@ -1,4 +1,4 @@
-"""Opening a board with no checkpoint: time, the longest stall of the event loop, and memory."""
+"""Opening a board: time, the longest stall of the event loop, and memory."""
 
 import asyncio
 import shutil
@@ -7,7 +7,7 @@ import time
 from functools import partial
 from statistics import median
 
-from benchmarks.baselines import refold
+from benchmarks.baselines import bare_decode, refold
 from benchmarks.boards import SHAPES
 from benchmarks.measure import Row, label, medians, python
 from towerdo_async import open_board
@@ -42,7 +42,7 @@ async def longest_stall(location):
 
 
 async def compacted(bench, events):
-    location, copy = await bench.board("team", events), bench.blank()
+    location, copy = await bench.board("team", events), bench.folder / "compacted.jsonl"
     async with open_board(location, identity="tower") as board:
         await board.compact()
     return shutil.copyfile(location, copy)
@@ -53,8 +53,16 @@ async def run(bench):
     logs = {shape: bench.pristine(shape, bench.medium) for shape in SHAPES}
     logs["freshly compacted"] = await compacted(bench, bench.medium)
     for shape, path in logs.items():
-        times = await medians([partial(cold_view, path), partial(refold, path)], bench.rounds)
-        yield Row(f"Cold fold, {size}, {shape}", *times, "refold", "faster", 3, 1.0)
+        saved = shutil.copyfile(path, bench.blank())
+        async with open_board(saved) as board:  # a writer leaves a checkpoint
+            await board.view()
+        works = [(cold_view, path), (bare_decode, path), (cold_view, saved), (refold, path)]
+        fold, floor, load, theirs = await medians([partial(*w) for w in works], bench.rounds)
+        guard = 0.7 if shape == "100-file receipts" else 1.3
+        yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", 3, guard)
+        yield Row("… its floor, decoding alone", floor, theirs, "refold", "faster")
+        yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.5)
+        bench.tidy()
 
     tenth = bench.large // 10
     for shape in ["team"] if bench.quick else SHAPES:

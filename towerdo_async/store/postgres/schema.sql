@@ -178,9 +178,13 @@ BEGIN
         INSERT INTO towerdo.boards VALUES (of_board, target)
         ON CONFLICT (name) DO UPDATE SET log = target;
     END IF;
-    INSERT INTO towerdo.lines
-    SELECT target, since + cuts[i], id, substr(data, cuts[i] + 1, cuts[i + 1] - cuts[i])
-    FROM generate_series(1, cardinality(cuts) - 1) i;
+    IF cardinality(cuts) = 2 THEN -- the general form is planned afresh each time
+        INSERT INTO towerdo.lines VALUES (target, since, id, data);
+    ELSE
+        INSERT INTO towerdo.lines
+        SELECT target, since + cuts[i], id, substr(data, cuts[i] + 1, cuts[i + 1] - cuts[i])
+        FROM generate_series(1, cardinality(cuts) - 1) i;
+    END IF;
     RETURN towerdo.announce(of_board);
 END $$;
 

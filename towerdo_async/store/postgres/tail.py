@@ -18,7 +18,7 @@ from ...core.settings import Settings
 from ..heartbeats import read_heartbeat
 from ..protocol import BATCH_BYTES, BLOCK_BYTES, INLINE_BYTES
 from .link import Connection, Link
-from .threads import in_thread
+from .threads import in_thread, in_thread_during
 
 # The server's time is carried forward for this long before we ask again.
 FRESH_SECONDS = 5.0
@@ -90,8 +90,13 @@ class Tail:
     async def catch_up(self, run: Runner, *, heartbeats: bool, turn: bool = False) -> bool:
         """Fold what is new, and say whether anything was. `turn` takes the write lock first."""
         before = self.place, self.stored_settings
+        ahead: Reading | None = None
+
+        def read(place: Place) -> Awaitable[Reading]:
+            return run(partial(self._read, place, heartbeats=heartbeats, turn=turn))
+
         while True:
-            reading: Reading = await run(partial(self._read, heartbeats=heartbeats, turn=turn))
+            reading, ahead = ahead or await read(self.place), None
             self.note_time(reading.now)
             self._heartbeats = reading.heartbeats
             if (reading.settings or b"") != self.stored_settings:
@@ -104,31 +109,33 @@ class Tail:
                 self.place = Place(reading.live)  # creating a board does not replace one
                 if is_long and await self._load_checkpoint(run):
                     continue
-            await self._feed(reading)
-            if not is_long:
-                if self.place.log == reading.live:
-                    return before != (self.place, self.stored_settings)
-                await self._follow_compaction(run, reading.live)
+            if is_long:  # the server gathers the next batch while this one is folded
+                following = Place(self.place.log, reading.stop, reading.head)
+                ahead = await in_thread_during(read(following), partial(self._feed, reading))
+                continue
+            if len(reading.data) > INLINE_BYTES:
+                await in_thread(partial(self._feed, reading))
+            elif reading.data:
+                self._feed(reading)
+            if self.place.log == reading.live:
+                return before != (self.place, self.stored_settings)
+            await self._follow_compaction(run, reading.live)
 
-    async def _read(self, connection: Connection, *, heartbeats: bool, turn: bool) -> Reading:
+    async def _read(
+        self, place: Place, connection: Connection, *, heartbeats: bool, turn: bool
+    ) -> Reading:
         if not self._link.has_schema:
             return Reading(time.time_ns() // 1_000_000)
         row = await connection.fetchrow(
             "SELECT * FROM towerdo.read($1, $2, $3, $4, $5, $6, $7)",
-            *(self._link.address.board, *self.place, BATCH_BYTES, turn, heartbeats),
+            *(self._link.address.board, *place, BATCH_BYTES, turn, heartbeats),
         )
         return Reading(*row or ())
 
-    async def _feed(self, reading: Reading) -> None:
-        def feed() -> None:
-            for start in range(0, len(reading.data), BLOCK_BYTES):
-                self.fold.feed(self._splitter.split(reading.data[start : start + BLOCK_BYTES]))
-            self.place = Place(self.place.log, reading.stop, reading.head)
-
-        if len(reading.data) > INLINE_BYTES:
-            await in_thread(feed)
-        elif reading.data:
-            feed()
+    def _feed(self, reading: Reading) -> None:
+        for start in range(0, len(reading.data), BLOCK_BYTES):
+            self.fold.feed(self._splitter.split(reading.data[start : start + BLOCK_BYTES]))
+        self.place = Place(self.place.log, reading.stop, reading.head)
 
     async def _load_checkpoint(self, run: Runner) -> bool:
         log = self.place.log
