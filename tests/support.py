@@ -143,10 +143,10 @@ def stopped_at(function, path, call, *, nth=1):
         holder, _, name = ("towerdo_async." + function).replace(":", ".").rpartition(".")
         holder, calls = pkgutil.resolve_name(holder), itertools.count(1)
         original = getattr(holder, name)
-        def stopping(*arguments):
+        def stopping(*arguments, **options):
             if next(calls) == int(nth):
                 signal.raise_signal(signal.SIGSTOP)
-            return original(*arguments)
+            return original(*arguments, **options)
         setattr(holder, name, stopping)
         async def main():
             async with open_board(path, identity="tower") as board:

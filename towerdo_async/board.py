@@ -99,7 +99,7 @@ class Board:
         """`async with` it and iterate: an `Update` at once, then one after each change.
 
         `after` is an earlier update's cursor. No event since then is missed or repeated, or
-        `CursorExpired` is raised.
+        `CursorExpired` is raised. If the log is lost later on, that update has `gap` set.
         """
         return Watch(self.engine, _view, after, _update)
 
@@ -364,4 +364,4 @@ def _view(scene: Scene) -> View:
 
 
 def _update(view: View, step: Step) -> Update:
-    return Update(view, tuple(event for _, event in step.events), step.cursor, step.reset)
+    return Update(view, tuple(event for _, event in step.events), step.cursor, step.reset, step.gap)

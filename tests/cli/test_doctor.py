@@ -148,8 +148,10 @@ def test_leftovers_of_a_compaction_are_listed_with_a_safe_command(tmp_path):
     path.write_bytes(lines(upsert("a")))
     for ending in (".tmp", ".tmp-0123abcd", ".prev-0123abcd", ".reconcile-0123abcd", ".bak"):
         path.with_name(path.name + ending).touch()
+    path.with_name(path.name + ".checkpoint.tmp-0123abcd").touch()
+    path.with_name(path.name + ".copy-a_b1c2d3").mkdir()
     diagnoses = found(path)
-    assert [diagnosis["check"] for diagnosis in diagnoses] == ["leftover"] * 4
+    assert [diagnosis["check"] for diagnosis in diagnoses] == ["leftover"] * 6
     for diagnosis in diagnoses:
         follow_remedy(diagnosis, path)
     assert sorted(os.listdir(tmp_path)) == ["my board.jsonl", "my board.jsonl.bak"]

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support import python, refolded, wire
-from towerdo_async import InvalidInput, StorageError, open_board
+from towerdo_async import InvalidInput, StorageError, UnknownOutcome, open_board
 from towerdo_async.store.file import disk
 from towerdo_async.store.file.lease import Lease
 from towerdo_async.store.file.paths import BoardFiles
@@ -221,3 +221,41 @@ def test_importing_the_package_loads_no_optional_dependency():
         "asyncpg mcp textual rich pydantic pydantic_ai agents langchain claude_agent_sdk trio"
     )
     assert not set(python(script).communicate()[0].split()) & set(optional.split())
+
+
+async def test_twins_that_opened_a_board_before_it_existed_never_share_a_task(location):
+    async with (
+        open_board(location, identity="w") as first,
+        open_board(location, identity="w") as second,
+    ):
+        # As if the heartbeat that follows its first commit had yet to land.
+        first.engine._heartbeat._recorded = first.engine.store.session.aliases
+        async with open_board(location) as planner:
+            await planner.add("a", "A")
+        assert (await first.claim_next(resume=True)).key == "a"
+        assert await second.claim_next(resume=True) is None
+
+
+async def test_without_a_heartbeat_there_is_no_claim_that_a_twin_could_resume(path):
+    path.with_name("live").touch()
+    async with open_board(path) as board:
+        await board.add("a", "A")
+        with pytest.raises(StorageError, match="heartbeat"):
+            await board.claim_next(resume=True)
+    assert len(wire(path)) == 1
+
+
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_a_write_refused_because_the_board_was_stopped_never_lands(path, anyio_backend):
+    holder = Lease(BoardFiles(path))
+    async with open_board(path) as board:
+        holder.acquire()
+        writes = []
+        for key in "ab":
+            writes.append(asyncio.create_task(board.add(key, "Waits")))
+            await asyncio.sleep(0.02)
+        next(task for task in asyncio.all_tasks() if task.get_name() == "towerdo board").cancel()
+        outcomes = await asyncio.gather(*writes, return_exceptions=True)
+        holder.release()
+    assert [type(outcome) for outcome in outcomes] == [UnknownOutcome, StorageError]
+    assert not path.exists()

@@ -29,7 +29,7 @@ COMPACT = "board.compact()"
 # Each is entered once the one before it is done. The lease is held from `_preserve` on.
 STEPS = [
     ("store.file.disk:write_all", 1),
-    ("store.file.compaction:Compactor._leased", 1),
+    ("store.file.lease:Lease.held", 1),
     ("store.file.compaction:Compactor._preserve", 1),
     ("store.file.compaction:Compactor._verify", 1),
     ("store.file.compaction:Compactor._archive", 1),

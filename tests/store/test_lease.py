@@ -72,7 +72,7 @@ async def test_a_token_from_the_future_goes_stale_by_being_watched(board, lock, 
     assert (await board.add("b", "B")).key == "b"
 
 
-async def test_a_holder_that_still_beats_survives_a_jump_of_the_clock(board, lock, impatient):
+async def test_a_holder_seen_to_beat_survives_a_jump_of_the_clock(board, lock, impatient):
     foreign_token(lock)
 
     async def beat():
@@ -123,6 +123,7 @@ def passed_on(path, monkeypatch):
     monkeypatch.setattr(lease, "LINGER_SECONDS", 60)
     monkeypatch.setattr(lease, "FRESH_SECONDS", 10)
     first = Lease(BoardFiles(path))
+    first.pass_on()
     first.expect_more()
     first.acquire()
     first.pass_on()
@@ -212,6 +213,39 @@ async def test_a_holder_stopped_after_its_last_check_cannot_reach_the_log(board,
         await board.claim("first")
         assert sleeper.finish() == "UnknownOutcome"
     assert [event["task"].get("owner") for event in wire(path)] == [None, "a"]
+
+
+@pytest.mark.parametrize("step", ["store.file.disk:replace_file", "store.file.disk:os.replace"])
+async def test_an_evictor_that_is_itself_evicted_cannot_bring_the_old_log_back(
+    board, path, lock, monkeypatch, step
+):
+    lock.mkdir()
+    (lock / "py-stalled").touch()
+    os.utime(lock / "py-stalled", (1, 1))
+    with stopped_at(step, path, "board.claim('first')", nth=2) as evictor:  # after its heartbeat
+        monkeypatch.setattr(lease, "STALE_SECONDS", 0.1)
+        await board.claim("first")
+        assert evictor.finish() == "NotOwner"
+    assert [event["task"].get("owner") for event in wire(path)] == [None, "a"]
+
+
+def test_a_waiter_leaves_a_new_holders_empty_directory_alone(passed_on, lock):
+    shutil.rmtree(lock)
+    lock.mkdir()
+    passed_on.release()
+    assert lock.exists()
+
+
+@pytest.mark.parametrize("verb", ["configure", "compact"])
+async def test_upkeep_that_is_cancelled_while_it_waits_is_dropped(path, lock, verb):
+    path.write_bytes(log := lines(upsert("a")))
+    foreign_token(lock)
+    async with open_board(path, identity="tower") as board:
+        with anyio.move_on_after(0.1) as scope:
+            await (board.compact() if verb == "compact" else board.configure(max_open_tasks=7))
+        shutil.rmtree(lock)
+        assert (await board.configure()).max_open_tasks == 50
+    assert scope.cancelled_caught and path.read_bytes() == log
 
 
 async def test_a_symlink_shares_the_lease_of_its_target(board, path, lock, tmp_path, impatient):

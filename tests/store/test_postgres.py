@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 import traceback
+from pathlib import Path
 from uuid import uuid4
 
 import anyio
@@ -15,8 +16,9 @@ import pytest
 
 from benchmarks.boards import write_board
 from benchmarks.server import PASSWORD, UNPRIVILEGED, Proxy, Server, free_port
-from tests.support import collect, python, refolded, seed
+from tests.support import collect, lines, python, refolded, seed, upsert
 from towerdo_async import InvalidInput, StorageError, UnknownOutcome, open_board
+from towerdo_async.core.indexes.work import Work
 from towerdo_async.store.postgres.address import Address
 
 
@@ -301,3 +303,37 @@ async def test_an_open_board_shows_no_password(database):
 def test_trio_is_told_that_it_needs_asyncio(database):
     with pytest.raises(StorageError, match="needs asyncio"):
         anyio.run(refolded, database, backend="trio")
+
+
+async def test_a_write_after_a_read_that_was_cancelled_within_a_commit_lands(database):
+    rows = [upsert(f"k{n}", status="completed", description="x" * 1500) for n in range(1500)]
+    await seed(database, lines(upsert("a"), *rows))
+    async with open_board(database) as board:
+        tail, reading = board.engine.store._tail, asyncio.create_task(board.view())
+        while not tail.place.offset:
+            await asyncio.sleep(0)
+        reading.cancel()
+        await asyncio.wait([reading])
+        tail.fold.index(Work)  # as on a warm board, so that it decides without a look
+        await board.claim("a")
+    assert (await refolded(database))["revision"] == 1502
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        '"postgresql://u:SECRET@127.0.0.1/db"',
+        " postgresql://u:SECRET@127.0.0.1/db",
+        Path("postgresql://u:SECRET@127.0.0.1/db"),
+        "postgresql://u@127.0.0.1/db&password=SECRET",
+        "postgresql://u@127.0.0.1/db?sslmode=require?password=SECRET",
+    ],
+)
+async def test_a_url_that_is_nearly_right_is_refused_without_its_password(
+    url, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InvalidInput) as caught:
+        async with open_board(url):
+            pass
+    assert "SECRET" not in str(caught.value)

@@ -223,3 +223,17 @@ async def test_a_closed_board_says_so(location):
     for call in (board.view, lambda: board.add("a", "A")):
         with pytest.raises(StorageError, match="closed"):
             await call()
+
+
+async def test_a_running_watch_tells_a_gap_from_a_compaction(peer):
+    await peer.add("a", "A")
+    async with peer.watch() as updates:
+        await anext(updates)
+        await peer.compact()
+        update = await anext(updates)
+        assert (update.reset, update.gap) == (True, False)
+        for key in "bc":
+            await peer.add(key, "Missed")
+            await peer.compact()
+        await peer.engine.store.prune(await peer.engine.store.archives())
+        assert (await anext(updates)).gap

@@ -215,6 +215,8 @@ async def test_a_file_that_is_no_board_is_never_written_to(path, content):
     async with open_board(path) as board:
         with pytest.raises(StorageError, match="holds no line of a board"):
             await board.add("a", "A")
+        with pytest.raises(StorageError, match="holds no line of a board"):
+            await board.acting_as("tower").compact(drop_skipped=True)
     assert path.read_bytes() == content
 
 

@@ -3,7 +3,7 @@
 import os
 
 from . import limits
-from .errors import BudgetFull
+from .errors import BudgetFull, StorageError
 from .fold import Fold
 from .identity import TOWER
 from .indexes.findings import Backlog
@@ -20,6 +20,10 @@ def new_id(prefix: str) -> str:
     return f"{prefix}-{digits[:8]}-{digits[8:]}"
 
 
+class NotOnRecord(StorageError):
+    """A rule needs the session's heartbeat to be recorded first."""
+
+
 class Session:
     def __init__(self, identity: str | None, started_at: float) -> None:
         self.id = random_hex(16)
@@ -27,6 +31,8 @@ class Session:
         self.started_at = started_at
         self.aliases: tuple[str, ...] = ()
         """Other labels that its heartbeat keeps live. Replaced whole, for readers on any thread."""
+        self.is_on_record = False
+        """Whether peers can find its heartbeat. The store keeps this current."""
 
     def speaks_as(self, label: str) -> bool:
         return label == self.identity or label in self.aliases

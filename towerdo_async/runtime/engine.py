@@ -1,7 +1,8 @@
 """An open store and the background work that goes with it, shared by every label on a board."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -10,6 +11,7 @@ import anyio.to_thread
 
 from ..core.errors import BoardError, InvalidInput, StorageError, UnknownOutcome
 from ..core.scene import Query
+from ..core.session import NotOnRecord
 from ..core.settings import Settings
 from ..store.protocol import Store, closed
 from .background import spawn
@@ -59,9 +61,13 @@ class Engine:
             raise InvalidInput("the board was opened read-only; open it without read_only to write")
         return self.store
 
-    def commit(self, caller: str, rule: Rule[T], undo: Undo[T] | None = None) -> Awaitable[T]:
+    async def commit(self, caller: str, rule: Rule[T], undo: Undo[T] | None = None) -> T:
         self.check(writing=True)
-        return self._writer.submit(caller, rule, undo)
+        with suppress(NotOnRecord):
+            return await self._writer.submit(caller, rule, undo)
+        await self._heartbeat.beat()  # there was no board to record it on, or it was deleted
+        self.check(writing=True)
+        return await self._writer.submit(caller, rule, undo)
 
     async def wait(
         self,
@@ -74,7 +80,12 @@ class Engine:
         """The first answer to `query` that `is_met`. `recheck` is for what time alone changes."""
         while True:
             changed = self.changes.next()
-            if is_met(answer := await self.check().read(query, quick=quick)):
+            try:
+                answer = await self.check().read(query, quick=quick)
+            except StorageError:
+                self.check()  # if the board has failed meanwhile, that is the cause
+                raise
+            if is_met(answer):
                 return answer
             with self.changes.listening(), anyio.move_on_after(recheck):
                 await changed.wait()
@@ -110,19 +121,23 @@ class Engine:
             self._failure = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
         finally:
             self._closed = True
-            why = f"the board stopped ({self._failure!r})" if self._failure else "the board closed"
-            self._writer.abort(
-                UnknownOutcome(f"{why} during this write; read the board before you retry"),
-                StorageError(f"{why} before this write; open it again"),
-            )
-            self.changes.fire()
+            self._writer.abandon()
             try:
                 with anyio.CancelScope(shield=True):
                     await self.store.close()
             except BoardError:
-                pass  # every write has had its answer, and an unremoved heartbeat expires
+                pass  # an unremoved heartbeat expires
             finally:
+                self._answer_the_rest()  # only now, when no commit can still be under way
+                self.changes.fire()
                 self._finished.set()
+
+    def _answer_the_rest(self) -> None:
+        why = f"the board stopped ({self._failure!r})" if self._failure else "the board closed"
+        self._writer.abort(
+            UnknownOutcome(f"{why} during this write; read the board before you retry"),
+            StorageError(f"{why} before this write; open it again"),
+        )
 
     async def _committed(self, wrote: bool) -> None:
         if wrote:

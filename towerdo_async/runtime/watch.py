@@ -23,6 +23,8 @@ class Update(NamedTuple):
     """Resumes after the last of `events`."""
     reset: bool
     """The log was replaced, so `events` may not be the whole story."""
+    gap: bool
+    """Events may really have been missed. A compaction whose archive is there leaves no gap."""
 
 
 class Step(NamedTuple):
@@ -33,7 +35,6 @@ class Step(NamedTuple):
     cursor: str
     reset: bool
     gap: bool
-    """Events may have been missed: the log was replaced by something other than a compaction."""
     more: bool
     """A backlog is left, so the next update comes at once."""
 

@@ -37,7 +37,7 @@ class Write(Generic[T]):
 
 
 class Group:
-    """Takes its writes from the queue only once the store has the lease, to take in late ones."""
+    """Writes that share a commit. Those that arrive before it is decided join it."""
 
     def __init__(self, queue: deque[Write[Any]]) -> None:
         self._queue = queue
@@ -131,11 +131,16 @@ class Writer:
         self._stopping = True
         self._arrived.fire()
 
+    def abandon(self) -> None:
+        """Let no write be decided from now on."""
+        for write in [*self._queue.copy(), *(self._group.writes if self._group else [])]:
+            write.abandoned = True
+
     def abort(self, in_flight: BoardError, queued: BoardError) -> None:
         """Answer every write that `run` left unanswered."""
         for writes, error in (
             (self._group.writes if self._group else [], in_flight),
-            (self._queue, queued),
+            (list(self._queue), queued),
         ):
             _fail(writes, error)
             for write in writes:

@@ -11,6 +11,9 @@ from .protocol import Clock, Store
 
 Location = str | os.PathLike[str]
 
+# It would otherwise make a file board, apart from the real one and named with the password.
+_NEAR_URL = r"(?i)\bpassword\s*=|\bpostgres(ql)?(\+\w+)?:"
+
 
 def is_database(location: Location | None) -> bool:
     return isinstance(location, str) and location.startswith(("postgresql://", "postgres://"))
@@ -23,8 +26,11 @@ async def open_store(
     location = location or os.environ.get("TOWERDO_BOARD")
     if isinstance(location, str) and is_database(location):
         return await _open_database(location, identity, read_only, clock)
-    if isinstance(location, str) and re.search(r"\bpassword\s*=|^postgres(ql)?:", location, re.I):
-        raise InvalidInput("that looks like a database; give it as postgresql://USER@HOST/DATABASE")
+    if isinstance(location, str | os.PathLike) and re.search(_NEAR_URL, os.fsdecode(location)):
+        raise InvalidInput(
+            "that looks like a database; give it as the text postgresql://USER@HOST/DATABASE, "
+            "with no quotes or spaces around it"
+        )
     from .file.paths import board_files
     from .file.store import FileStore
 

@@ -91,10 +91,11 @@ def _lingers(path: str) -> bool:
 
 
 def _leftover(path: str) -> Diagnosis:
-    remove = f"`rm {shlex.quote(path)}`"
-    if re.search(r"\.tmp(-\w+)?$", path):
-        message = f"{path} is the draft of a compaction that did not finish"
-        return Diagnosis("leftover", message, f"unless a `gc` is running now, {remove}")
+    is_copy = re.search(r"\.copy-\w+$", path)
+    remove = f"`rm {'-r ' if is_copy else ''}{shlex.quote(path)}`"
+    if is_copy or re.search(r"\.tmp(-\w+)?$", path):
+        message = f"{path} is a draft that was never finished"
+        return Diagnosis("leftover", message, f"unless a `gc` or `copy` is running now, {remove}")
     message = f"{path} is a log that an interrupted compaction set aside"
     remedy = f"check that its last lines are in `towerdo log`, then {remove}"
     return Diagnosis("leftover", message, remedy)

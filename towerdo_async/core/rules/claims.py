@@ -11,6 +11,7 @@ from ..identity import TOWER
 from ..indexes.work import is_blocked, place
 from ..records import Message, Task, TaskRow
 from ..scene import Decision, Scene
+from ..session import NotOnRecord
 from ..text import quote, trim
 from .dependencies import check_dependencies
 from .mail import body_text
@@ -48,6 +49,11 @@ def claim_next(
     row = next_for(scene, caller, labels, resume)
     if row is None:
         return [], None
+    if resume and not scene.session.is_on_record:
+        raise NotOnRecord(
+            "this session's heartbeat cannot be recorded, so another under its label could take "
+            "the same task; nothing was claimed. Run `towerdo doctor`"
+        )
     return _take(scene, caller, row.task, scene.session.id if resume else None)
 
 

@@ -11,6 +11,7 @@ from ...core import checkpoint
 from ...core.fold import Fold
 from ...core.lines import Extent
 from . import disk
+from .paths import BoardFiles
 
 # The size and CRC of the part of the log that was folded.
 _COVERS = struct.Struct(">QI")
@@ -39,10 +40,13 @@ def load(path: str, log: int, size: int) -> tuple[Fold, Extent] | None:
     return None
 
 
-def save(path: str, covered: Extent, pieces: Iterator[bytes], log: os.stat_result) -> None:
+def save(files: BoardFiles, covered: Extent, pieces: Iterator[bytes], log: os.stat_result) -> None:
     with suppress(OSError):  # it is only for speed
+        for draft in files.drafts():
+            if draft.startswith(files.checkpoint):  # left by a kill, or about to be outdated
+                disk.remove(draft)
         heading = _COVERS.pack(covered.size, covered.crc)
-        disk.replace_file(path, chain([heading], pieces), durable=False, like=log)
+        disk.replace_file(files.checkpoint, chain([heading], pieces), durable=False, like=log)
 
 
 def _without_waiting(path: str, flags: int) -> int:

@@ -7,9 +7,9 @@ a hard link, what was appended meanwhile is carried over, and the link becomes t
 import errno
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from copy import copy
 from itertools import chain
 
@@ -36,11 +36,11 @@ class Compactor:
         self._files, self._tail, self._mutex = files, tail, mutex
         self._lease, self._clock = lease, clock
 
-    def run(self, by: str, drop_skipped: bool) -> Compaction:
+    def run(self, by: str, drop_skipped: bool, is_wanted: Callable[[], bool]) -> Compaction:
         for _ in range(ATTEMPTS):
             try:
                 with ExitStack() as cleanup:
-                    return self._attempt(cleanup, by, drop_skipped)
+                    return self._attempt(cleanup, by, drop_skipped, is_wanted)
             except Overtaken:
                 continue
         raise BoardBusy(
@@ -48,12 +48,15 @@ class Compactor:
             "left as it is; stop whatever edits it and compact again"
         )
 
-    def _attempt(self, cleanup: ExitStack, by: str, drop_skipped: bool) -> Compaction:
+    def _attempt(
+        self, cleanup: ExitStack, by: str, drop_skipped: bool, is_wanted: Callable[[], bool]
+    ) -> Compaction:
         tail = self._tail
         with self._mutex:
             tail.catch_up()
             if tail.fd is None:
                 raise InvalidInput(f"there is no board at {self._files.log}, so nothing to compact")
+            tail.require_board()
             snapshot = Snapshot(tail.fold, by, drop_skipped=drop_skipped)
             source, epoch, mid_line = LogFile(os.dup(tail.fd)), tail.epoch, tail.ends_mid_line
             covered = copy(tail.extent)
@@ -71,7 +74,7 @@ class Compactor:
             disk.sync(draft)
         digest = hashing.result()
 
-        with self._leased(), self._mutex:
+        with self._lease.held(is_wanted), self._mutex:
             evidence = self._preserve(cleanup)
             tail.catch_up(leased=True)
             verified = self._verify(evidence, epoch)
@@ -109,19 +112,11 @@ class Compactor:
             raise self._reconcile(cleanup, source, whole, draft, size, evidence)
         return Compaction(revision, snapshot.kept, whole.size, size, archive)
 
-    @contextmanager
-    def _leased(self) -> Iterator[None]:
-        self._lease.acquire()
-        try:
-            yield
-        finally:
-            self._lease.release()
-
-    def _name(self, kind: str) -> str:
-        return f"{self._files.log}.{kind}-{random_hex(8)}"
+    def _evidence_name(self) -> str:
+        return f"{self._files.log}.prev-{random_hex(8)}"
 
     def _scratch(self, cleanup: ExitStack, model: LogFile) -> tuple[str, int]:
-        path = self._name("tmp")
+        path = disk.draft_of(self._files.log)
         fd = os.open(path, os.O_CREAT | os.O_EXCL | os.O_RDWR, 0o600)
         cleanup.callback(os.close, fd)
         cleanup.callback(disk.remove, path)
@@ -130,7 +125,7 @@ class Compactor:
 
     def _preserve(self, cleanup: ExitStack) -> str:
         """A second name for the very bytes that the rename will replace."""
-        path = self._name("prev")
+        path = self._evidence_name()
         try:
             os.link(self._files.log, path)
         except FileNotFoundError:
@@ -180,7 +175,7 @@ class Compactor:
     ) -> UnknownOutcome:
         """Put back what a peer appended to the old log after taking our lease from us."""
         stolen = f"the lease on {self._files.log} was taken while it was being compacted"
-        with self._leased():
+        with self._lease.held():
             stamp = stamp_of(os.fstat(new))
             if look(self._files.log) == stamp and disk.measure(old.fd, 0, folded.size) == folded:
                 missed = b"".join(disk.blocks(old.fd, folded.size, os.fstat(old.fd).st_size))
@@ -197,7 +192,7 @@ class Compactor:
                     disk.sync_directory(self._files.directory)
                     if self._lease.is_ours() and os.fstat(new).st_size == stamp[2]:
                         return UnknownOutcome(f"{stolen}; the peer's writes were merged back in")
-        kept = self._name("prev")
+        kept = self._evidence_name()
         os.rename(evidence, kept)
         return UnknownOutcome(
             f"{stolen}, and writes from that moment may be missing; the old log is kept as "

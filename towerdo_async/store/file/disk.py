@@ -2,7 +2,7 @@
 
 import errno
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import TypeVar
@@ -97,11 +97,24 @@ def share_like(fd: int, model: os.stat_result) -> None:
     os.fchmod(fd, model.st_mode & 0o777)
 
 
+def draft_of(path: str) -> str:
+    """A new name for what will replace `path`, of the kind that `BoardFiles.drafts` finds."""
+    return f"{path}.tmp-{random_hex(8)}"
+
+
 def replace_file(
-    path: str, data: bytes | Iterable[bytes], *, durable: bool, like: os.stat_result | None = None
+    path: str,
+    data: bytes | Iterable[bytes],
+    *,
+    durable: bool,
+    like: os.stat_result | None = None,
+    check: Callable[[], None] = lambda: None,
 ) -> None:
-    """Readers see the old content or the new, never a mix. It is no more open than `like`."""
-    draft = f"{path}.tmp-{random_hex(8)}"
+    """Readers see the old content or the new, never a mix. It is no more open than `like`.
+
+    `check` may raise to call it off, at the last moment and while the draft exists.
+    """
+    draft = draft_of(path)
     try:
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if like else 0o666)) as file:
             if like:
@@ -110,6 +123,7 @@ def replace_file(
             if durable:
                 file.flush()
                 sync(file.fileno())
+        check()
         os.replace(draft, path)
     except BaseException:
         remove(draft)
@@ -131,5 +145,6 @@ def read_json(path: str, kind: type[T]) -> T | None:
         raise InvalidInput(f"{path}: {error}; fix the file, or delete it") from None
 
 
-def write_json(path: str, value: object) -> None:
-    replace_file(path, msgspec.json.format(msgspec.json.encode(value)) + b"\n", durable=True)
+def write_json(path: str, value: object, check: Callable[[], None] = lambda: None) -> None:
+    text = msgspec.json.format(msgspec.json.encode(value)) + b"\n"
+    replace_file(path, text, durable=True, check=check)

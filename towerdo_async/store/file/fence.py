@@ -13,16 +13,20 @@ from .paths import BoardFiles
 
 def remove_drafts(files: BoardFiles) -> None:
     """Whoever is still writing one has to start over, and cannot rename it over the log."""
-    for path in files.leftovers():
-        if path.startswith(f"{files.log}.tmp-"):
-            disk.remove(path)
+    for path in files.drafts():
+        disk.remove(path)
 
 
-def fence(files: BoardFiles) -> None:
-    """Call under the lease. With no room for a copy, the board is better open than fenced."""
+def fence(files: BoardFiles, token: str) -> None:
+    """Call holding `token`. With no room for a copy, a board is better open than fenced."""
+
+    def require_token() -> None:
+        # We may be paused too. Whoever evicts us after this look removes our draft.
+        os.lstat(token)
+
     with suppress(OSError):
         remove_drafts(files)
         with open(files.log, "rb") as log:
             status = os.fstat(log.fileno())
             content = disk.blocks(log.fileno(), 0, status.st_size)
-            disk.replace_file(files.log, content, durable=True, like=status)
+            disk.replace_file(files.log, content, durable=True, like=status, check=require_token)

@@ -68,9 +68,15 @@ class Loader:
             os.rename(path, os.path.join(files.archive, name))
             disk.sync_directory(files.archive)
         if settings != Settings():
-            disk.write_json(files.settings, settings)
+            disk.write_json(files.settings, settings, self._refuse_if_taken)
         if paths:
-            os.rename(paths[-1], files.log)
+            # By way of a draft, which a writer that evicts us after our last look would remove.
+            os.rename(paths[-1], draft := disk.draft_of(files.log))
+            try:
+                self._refuse_if_taken()
+                os.rename(draft, files.log)
+            finally:
+                disk.remove(draft)
             disk.sync_directory(files.directory)
 
     def _refuse_if_taken(self) -> None:

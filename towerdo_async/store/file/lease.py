@@ -11,8 +11,8 @@ import random
 import stat
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from ...core.errors import BoardBusy
 from ...core.session import random_hex
@@ -78,8 +78,8 @@ class Lease:
         self._token = ""
         self._fd: int | None = None
         """Open on the token that we hold, wait for or have passed on."""
-        self._is_held = self._is_busy = False
-        self._lulls_at = 0.0
+        self._is_held = self._is_busy = self._syncs_slowly = False
+        self._lulls_at = self._let_go_at = 0.0
 
     def acquire(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
         """Wait for the lease. False if `is_wanted` says to stop."""
@@ -104,6 +104,15 @@ class Lease:
         self._is_held = True
         return True
 
+    @contextmanager
+    def held(self, is_wanted: Callable[[], bool] = lambda: True) -> Iterator[None]:
+        try:
+            if not (self.acquire(is_wanted) and is_wanted()):
+                raise BoardBusy(f"gave up waiting for {self.path}, so nothing was written")
+            yield
+        finally:
+            self.release()
+
     def is_ours(self) -> bool:
         """The proof: a holder that was paused may have been reaped without knowing it."""
         try:
@@ -122,16 +131,25 @@ class Lease:
 
     def pass_on(self) -> None:
         """Stop holding the lease. The token may stay for the next writer until `release`."""
-        is_shared = time.monotonic() % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
-        if self._is_busy and is_shared and self._fd is not None and _own_prefix():
+        self._let_go_at = time.monotonic()
+        is_shared = self._let_go_at % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
+        if (
+            self._is_busy
+            and is_shared
+            and not self._syncs_slowly
+            and self._fd is not None
+            and _own_prefix()
+        ):
             self._is_held = False
             disk.fcntl.flock(self._fd, disk.fcntl.LOCK_UN)
         else:
             self.release()
 
     def expect_more(self) -> None:
-        """Call when a write has ended."""
-        self._lulls_at = time.monotonic() + LINGER_SECONDS
+        """Call when a write has been synced. A token that is passed on stays for that long."""
+        now = time.monotonic()
+        self._syncs_slowly = now - self._let_go_at > PERIOD_SECONDS
+        self._lulls_at = now + LINGER_SECONDS
 
     def release(self) -> None:
         """Remove the token, unless another writer holds it and so will."""
@@ -140,9 +158,8 @@ class Lease:
             return
         with suppress(OSError):
             if not _own_prefix() or _flock(fd, shared=True):
-                # Only this token: if the lease was stolen, rmdir then fails on the new holder's.
-                with suppress(OSError):
-                    os.unlink(f"{self.path}/{self._token}")
+                # Only this token. If it is gone, the directory may be a new holder's.
+                os.unlink(f"{self.path}/{self._token}")
                 os.rmdir(self.path)
         with _forking:
             _token_fds.discard(fd)
@@ -241,7 +258,7 @@ def _evict(files: BoardFiles, token: str) -> None:
         os.rename(stale, token)
         with suppress(PermissionError):
             os.utime(token)
-        fence(files)
+        fence(files, token)
     os.unlink(token)
 
 

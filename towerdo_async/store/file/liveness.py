@@ -25,6 +25,9 @@ class Sidecar:
         record = msgspec.json.encode(heartbeat_of(self._session, now))
         disk.replace_file(self._path, record, durable=False)
 
+    def exists(self) -> bool:
+        return os.access(self._path, os.F_OK)
+
     def leave(self) -> None:
         with suppress(OSError):
             os.unlink(self._path)

@@ -11,6 +11,7 @@ from .disk import failure
 
 BOARD_NAME = "board.jsonl"
 _POINTER_BYTES = 1 << 16
+_DRAFT = r"(settings\.json\.|checkpoint\.)?tmp-[0-9a-f]{8}"
 
 
 class BoardFiles:
@@ -33,8 +34,15 @@ class BoardFiles:
         return Path(self.directory).is_relative_to(os.path.realpath(state_root()))
 
     def leftovers(self) -> list[str]:
-        """Working files of a compaction, which outlast only a crash or a conflict."""
-        pattern = re.escape(self.name) + r"\.(tmp|(tmp|prev|reconcile)-[0-9a-f]{8})"
+        """Working files, which outlast only a crash or a conflict."""
+        return self._beside(rf"{_DRAFT}|tmp|(prev|reconcile)-[0-9a-f]{{8}}|copy-\w{{8}}")
+
+    def drafts(self) -> list[str]:
+        """Files that are to replace the log, its settings or its checkpoint."""
+        return self._beside(_DRAFT)
+
+    def _beside(self, ending: str) -> list[str]:
+        pattern = rf"{re.escape(self.name)}\.({ending})"
         names = (name for name in os.listdir(self.directory) if re.fullmatch(pattern, name))
         return sorted(os.path.join(self.directory, name) for name in names)
 

@@ -15,7 +15,7 @@ import anyio.from_thread
 import anyio.lowlevel
 import anyio.to_thread
 
-from ...core.errors import StorageError
+from ...core.errors import BoardBusy, StorageError
 from ...core.fold import Savepoint, TakesLong
 from ...core.scene import Log, Query, Scene
 from ...core.session import Session
@@ -43,6 +43,7 @@ from .tail import Stamp, Tail, look
 from .worker import Worker
 
 T = TypeVar("T")
+Wish = Callable[[], bool]
 
 
 def system_clock() -> int:
@@ -65,9 +66,10 @@ class FileStore:
         self._synced_epoch: object = None
         self._closed = False
         self._worker = Worker(self._lease.release, LINGER_SECONDS)
+        self._admin = Worker(self._admin_lease.release, LINGER_SECONDS)
         # Our own limiters, so that a host whose threads are all busy cannot hold us up.
         self._anytime = anyio.CapacityLimiter(math.inf)
-        self._reading, self._admin, self._beating = (anyio.CapacityLimiter(1) for _ in range(3))
+        self._reading, self._beating = anyio.CapacityLimiter(1), anyio.CapacityLimiter(1)
 
     async def read(self, query: Query[T], *, quick: bool = False) -> T:
         if quick:
@@ -110,13 +112,13 @@ class FileStore:
         return await self._run("read", self._anytime, self._read_settings)
 
     async def configure(self, change: Callable[[Settings], Settings]) -> Settings:
-        return await self._run("write", self._admin, self._configure, change)
+        return await self._administer("write", partial(self._configure, change))
 
     async def compact(self, by: str, *, drop_skipped: bool) -> Compaction:
         from .compaction import Compactor
 
         compactor = Compactor(self.files, self._tail, self._mutex, self._admin_lease, self._clock)
-        return await self._run("compact", self._admin, compactor.run, by, drop_skipped)
+        return await self._administer("compact", partial(compactor.run, by, drop_skipped))
 
     async def history(self, *, archives: bool = True) -> AsyncGenerator[Block, None]:
         from .history import read_history
@@ -128,12 +130,17 @@ class FileStore:
     async def load(self, history: AsyncIterator[Block], settings: Settings) -> None:
         from .history import Loader
 
-        run = partial(self._run, "write", self._admin)
+        def finish(is_wanted: Wish) -> None:
+            with self._admin_lease.held(is_wanted):
+                loader.finish(settings, self._clock())
+
+        run = partial(self._run, "write", self._anytime)
         await run(self._make_directory)
         with await run(Loader, self.files) as loader:
             async for block in history:
                 await run(loader.add, block)
-            await run(self._under_admin_lease, partial(loader.finish, settings, self._clock()))
+            with anyio.CancelScope(shield=True):  # it needs the loader's files to the end
+                await self._administer("write", finish)
 
     async def archives(self) -> list[Archive]:
         from .archives import list_archives
@@ -143,7 +150,7 @@ class FileStore:
     async def prune(self, archives: list[Archive]) -> None:
         for archive in archives:
             path = os.path.join(self.files.archive, archive.name)
-            await self._run("remove", self._admin, disk.remove, path)
+            await self._run("remove", self._anytime, disk.remove, path)
 
     async def save_checkpoint(self) -> None:
         tail = self._tail
@@ -163,6 +170,16 @@ class FileStore:
             return await anyio.to_thread.run_sync(work, *args, limiter=limiter)
         except OSError as error:
             raise disk.failure(action, self.location, error) from error
+
+    async def _administer(self, action: str, work: Callable[[Wish], T]) -> T:
+        """`work` is told whether its caller is still there, so that it need not wait in vain."""
+        is_wanted = True
+        try:
+            return await self._admin.run(partial(work, lambda: is_wanted))
+        except OSError as error:
+            raise disk.failure(action, self.location, error) from error
+        finally:
+            is_wanted = False
 
     # Everything below blocks.
 
@@ -216,11 +233,8 @@ class FileStore:
     def _decide_and_append(self, group: Group) -> int | None:
         """Returns the descriptor that it wrote to, if there was anything to write."""
         scene = self._current(None, leased=True)
-        if self._tail.is_no_board:
-            raise StorageError(
-                f"{self.location} holds no line of a board, so nothing was written to it; name "
-                "another file, or read a plan with `towerdo import`"
-            )
+        self._tail.require_board()
+        self.session.is_on_record = self._sidecar.exists()
         savepoint = Savepoint(scene.fold)
         fd = None
         try:
@@ -252,21 +266,18 @@ class FileStore:
     def _make_directory(self) -> None:
         disk.make_directory(self.files.directory, 0o700 if self.files.is_private else 0o777)
 
-    def _under_admin_lease(self, work: Callable[[], T]) -> T:
-        self._admin_lease.acquire()
-        try:
-            return work()
-        finally:
-            self._admin_lease.release()
-
-    def _configure(self, change: Callable[[Settings], Settings]) -> Settings:
-        def rewrite() -> Settings:
-            settings = change(self._read_settings())
-            disk.write_json(self.files.settings, settings)
-            return settings
+    def _configure(self, change: Callable[[Settings], Settings], is_wanted: Wish) -> Settings:
+        def require_lease() -> None:
+            if not self._admin_lease.is_ours():
+                raise BoardBusy(
+                    "the lease was taken while we were paused, so nothing changed; retry"
+                )
 
         self._make_directory()
-        return self._under_admin_lease(rewrite)
+        with self._admin_lease.held(is_wanted):
+            settings = change(self._read_settings())
+            disk.write_json(self.files.settings, settings, require_lease)
+        return settings
 
     def _beat(self) -> bool:
         if self._closed or not os.path.isfile(self.files.log):
@@ -291,10 +302,11 @@ class FileStore:
                 return
             draft, covered, log = Draft(tail.fold), copy(tail.extent), os.fstat(tail.fd)
             tail.checkpointed = covered.size
-        checkpoints.save(self.files.checkpoint, covered, draft.pieces(), log)
+        checkpoints.save(self.files, covered, draft.pieces(), log)
 
     def _close(self) -> None:
         self._worker.stop()
+        self._admin.stop()
         with self._mutex:
             self._closed = True
             self._sidecar.leave()

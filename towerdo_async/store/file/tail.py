@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...core.decode import decode
+from ...core.errors import StorageError
 from ...core.events import NonEvent
 from ...core.fold import Fold, Savepoint
 from ...core.header import Frame, Seal
@@ -78,14 +79,17 @@ class Tail:
     def ends_mid_line(self) -> bool:
         return bool(self._splitter.pending)
 
-    @property
-    def is_no_board(self) -> bool:
-        """Whether no line folds, and the first is not even a torn one of ours."""
+    def require_board(self) -> None:
+        """Refuse to write if no line folds, and the first is not even a torn one of ours."""
         if not self.fold.skipped or self.fold.skipped < self.fold.lines:
-            return False
+            return
         first = self._head.lstrip(b"\xef\xbb\xbf \t\r\n").splitlines() or [b""]
         start = first[0].partition(b"\0")[0]  # a power cut can leave zeros
-        return not any(opening.startswith(start[: len(opening)]) for opening in _OPENINGS)
+        if not any(opening.startswith(start[: len(opening)]) for opening in _OPENINGS):
+            raise StorageError(
+                f"{self._files.log} holds no line of a board, so nothing was written to it; name "
+                "another file, or read a plan with `towerdo import`"
+            )
 
     @property
     def events_end(self) -> int:

@@ -1,12 +1,15 @@
-"""The thread that commits. A round trip to it costs half of one through anyio's pool."""
+"""A thread that writes. A round trip to it costs half of one through anyio's pool."""
 
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 import anyio
 import anyio.lowlevel
+
+T = TypeVar("T")
 
 
 class Worker:
@@ -17,25 +20,26 @@ class Worker:
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
 
-    async def run(self, work: Callable[[], None]) -> None:
+    async def run(self, work: Callable[[], T]) -> T:
         """If this is cancelled, `work` still runs to its end."""
-        done, errors = anyio.Event(), list[BaseException]()
+        done, results, errors = anyio.Event(), list[T](), list[BaseException]()
 
         def job() -> None:
             try:
-                work()
+                results.append(work())
             except BaseException as error:
                 errors.append(error)
             with suppress(anyio.RunFinishedError):  # then nobody is waiting
                 self._loop.try_run_sync_soon(done.set)
 
         if self._thread is None:
-            self._thread = threading.Thread(target=self._serve, name="towerdo commits", daemon=True)
+            self._thread = threading.Thread(target=self._serve, name="towerdo writes", daemon=True)
             self._thread.start()
         self._jobs.put(job)
         await done.wait()
         if errors:
             raise errors.pop()
+        return results[0]
 
     def stop(self) -> None:
         """Blocks until the work in hand is done."""

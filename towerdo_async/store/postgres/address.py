@@ -38,6 +38,11 @@ class Address:
         public = {name: value for name, value in query.items() if name not in _SECRETS}
         user = f"{parts['user']}@" if parts["user"] else ""
         base = parts["scheme"] + user + parts["place"]
+        if any("password=" in unquote(part).lower() for part in (base, *public.values())):
+            raise InvalidInput(
+                'the password in the board\'s URL is out of place; put "?" before the first '
+                'parameter and "&" before each other one'
+            )
         self.shown = _with_query(base, public)
         self.board = query.pop("board", DEFAULT_BOARD)
         if not _NAME.fullmatch(self.board):

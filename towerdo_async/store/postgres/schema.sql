@@ -157,12 +157,13 @@ DECLARE
     done boolean := towerdo.take_turn(of_board);
     live bigint;
     live_settings bytea;
-    head bigint;
+    is_at_end boolean;
 BEGIN
     SELECT b.log, b.settings, (
-        SELECT commit_id FROM towerdo.lines l WHERE l.log = b.log ORDER BY start DESC LIMIT 1
-    ) INTO live, live_settings, head FROM towerdo.boards b WHERE name = of_board;
-    IF coalesce(live, 0) <> at_log OR coalesce(head, 0) <> at_head
+        SELECT commit_id = at_head AND start + length(line) = since
+        FROM towerdo.lines l WHERE l.log = b.log ORDER BY start DESC LIMIT 1
+    ) INTO live, live_settings, is_at_end FROM towerdo.boards b WHERE name = of_board;
+    IF coalesce(live, 0) <> at_log OR NOT coalesce(is_at_end, since = 0)
         OR coalesce(live_settings, '') <> seen_settings
     THEN
         IF at_log <> 0 AND NOT EXISTS (SELECT FROM towerdo.logs l WHERE l.id = at_log) THEN

@@ -38,7 +38,6 @@ class PostgresStore:
         self.session = Session(identity, self._clock())
         self._committer = Committer(link, tail, self._scene)
         self._folding = asyncio.Lock()  # guards the tail and its fold
-        self._has_beaten = False
 
     @classmethod
     async def open(
@@ -94,7 +93,7 @@ class PostgresStore:
 
         settings = await self.settings()
         recorded = await self._link.run(record)
-        self._has_beaten |= recorded
+        self.session.is_on_record |= recorded
         return recorded
 
     async def settings(self) -> Settings:
@@ -169,7 +168,7 @@ class PostgresStore:
 
     async def close(self) -> None:
         with anyio.move_on_after(FAREWELL_SECONDS), suppress(BoardError):
-            if self._has_beaten:
+            if self.session.is_on_record:
                 await self._link.run(
                     lambda connection: connection.execute(
                         "DELETE FROM towerdo.sessions WHERE board = $1 AND id = $2",
