@@ -322,17 +322,18 @@ async def test_a_write_after_a_read_that_was_cancelled_within_a_commit_lands(dat
 @pytest.mark.parametrize(
     "url",
     [
-        '"postgresql://u:SECRET@127.0.0.1/db"',
-        " postgresql://u:SECRET@127.0.0.1/db",
-        Path("postgresql://u:SECRET@127.0.0.1/db"),
-        "postgresql://u@127.0.0.1/db&password=SECRET",
-        "postgresql://u@127.0.0.1/db?sslmode=require?password=SECRET",
+        '"postgresql://u:SECRET@HOST/db"',
+        " postgresql://u:SECRET@HOST/db",
+        Path("postgresql://u:SECRET@HOST/db"),
+        "postgresql://u@HOST/db&password=SECRET",
+        "postgresql://u@HOST/db?sslmode=require?password=SECRET",
     ],
 )
 async def test_a_url_that_is_nearly_right_is_refused_without_its_password(
     url, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
+    url = type(url)(str(url).replace("HOST", f"127.0.0.1:{free_port()}"))
     with pytest.raises(InvalidInput) as caught:
         async with open_board(url):
             pass
