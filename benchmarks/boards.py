@@ -160,5 +160,6 @@ def write_board(path, shape, events, seed=1):
     with open(path, "w", encoding="utf-8") as file:
         for number, event in enumerate(islice(SHAPES[shape](author, events), events)):
             line = encode(event)
-            torn = shape == "1% bad lines" and number % 100 == 50
-            file.write((line[: len(line) // 2] if torn else line) + "\n")
+            if shape == "1% bad lines" and number % 100 == 50:  # torn, and then written again
+                file.write(line[: len(line) // 2] + "\n")
+            file.write(line + "\n")

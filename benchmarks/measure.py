@@ -59,7 +59,7 @@ class Row:
 
     def _amount(self, value):
         if self.unit != "s":
-            return f"{value:,.{0 if value >= 100 else 1}f} {self.unit}"
+            return f"{value:,.{0 if value >= 100 or type(value) is int else 1}f} {self.unit}"
         scale, unit = (1e6, "µs") if value < 1e-3 else (1e3, "ms") if value < 1 else (1, "s")
         return f"{value * scale:.3g} {unit}"
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 
 import psutil
 
@@ -28,7 +29,7 @@ def held():
     gc.collect()
     process = psutil.Process()
     return {
-        "MB": process.memory_info().rss / 1e6,
+        "blocks of memory": sys.getallocatedblocks(),
         "descriptors": process.num_fds(),
         "threads": process.num_threads(),
         "tasks": len(asyncio.all_tasks()),

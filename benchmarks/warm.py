@@ -1,5 +1,6 @@
 """An open board: history must cost nothing, through the API and through the tools."""
 
+import asyncio
 from contextlib import AsyncExitStack
 from functools import partial
 from itertools import count
@@ -9,6 +10,7 @@ from benchmarks.boards import SHAPES
 from benchmarks.measure import Row, label, medians
 from towerdo_async import open_board
 from towerdo_async.agents import call_tool
+from towerdo_async.core.limits import INBOX_PAGE
 
 serial = count()
 
@@ -45,7 +47,9 @@ def touch(board):
 
 
 def mail(board):
-    return board.acting_as("coder-2").send("coder-1", "Subject", "Body")
+    """A whole page, so that each inbox does the same work however much else is unread."""
+    peer = board.acting_as("coder-2")
+    return asyncio.gather(*(peer.send("coder-1", "Subject", "Body") for _ in range(INBOX_PAGE)))
 
 
 # Each operation, and what happens before it without being timed.
@@ -56,7 +60,7 @@ OPERATIONS = {
     "`claim`, `fail`, `retry`": (failure_cycle, None),
     "`add`, `remove`": (removal_cycle, None),
     "`note`": (lambda b: b.note("task-1", "A note"), None),
-    "`inbox` with new mail": (lambda b: b.inbox(), mail),
+    "`inbox` with a page of new mail": (lambda b: b.inbox(), mail),
     "`send`": (lambda b: b.send("coder-2", "Subject", "Body"), None),
     "`file_finding`, `update_findings`": (finding_cycle, None),
     "`reminder`": (lambda b: b.reminder(), touch),

@@ -165,7 +165,7 @@ async def run_postgres(bench):
                     (await with_processes(opener, [blank()] * processes, total, 2))[0]
                     for opener in (board_tasks, postgres_tasks)
                 ]
-                work = f"{processes} processes, {added}"
+                work = f"{processes} process{'es' * (processes > 1)}, {added}"
                 yield Row(work, ours, theirs, rival, "of", unit="writes/s")
             apart = [blank() for _ in range(8)] * 4
             rate, _ = await with_processes(board_tasks, apart, total // 4, 2)

@@ -119,15 +119,18 @@ def test_the_fast_road_agrees_with_the_slow_one_and_no_line_is_dropped_silently(
 
 @given(st.lists(damaged_lines(), max_size=12), st.data())
 def test_a_checkpoint_loads_as_its_fold_or_not_at_all(batch, data):
-    from io import BytesIO
+    def load(saved):
+        loader = checkpoint.Loader()
+        for start in range(0, len(saved), 7):
+            loader.add(saved[start : start + 7])
+        return loader.fold
 
     fold = Fold()
     fold.feed([*batch, lines(mail("n", "task:a", taskKey="a")), lines(mail("b", "all"))])
     saved = b"".join(checkpoint.Draft(fold).pieces())
-    loaded = checkpoint.load(BytesIO(saved).read)
+    loaded = load(saved)
     assert contents(View(loaded)) == contents(View(fold))
     assert [table.rows for table in loaded.tables] == [table.rows for table in fold.tables]
-    spot = data.draw(st.integers(8, len(saved) - 1))
-    assert checkpoint.load(BytesIO(saved[:spot]).read) is None
-    flipped = BytesIO(saved[:spot] + bytes([saved[spot] ^ 1]) + saved[spot + 1 :])
-    assert checkpoint.load(lambda count: flipped.read(min(count, len(saved)))) is None
+    spot = data.draw(st.integers(0, len(saved) - 1))
+    assert load(saved[:spot]) is None
+    assert load(saved[:spot] + bytes([saved[spot] ^ 1]) + saved[spot + 1 :]) is None

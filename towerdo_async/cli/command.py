@@ -18,7 +18,6 @@ from ..board import Board, open_board
 from ..core.errors import BoardError, InvalidInput
 from ..core.scene import Scene
 from ..core.session import new_id
-from .caller import default_identity
 from .output import echo_lines, json_option, print_json, progress
 
 T = TypeVar("T")
@@ -54,7 +53,10 @@ async def opened(
     location: str | None, identity: str | None, *, read_only: bool
 ) -> AsyncIterator[Board]:
     """The board, as the person or agent who ran the command."""
-    identity = default_identity() if identity is None else identity
+    if identity is None:
+        from .caller import default_identity
+
+        identity = default_identity()
     # A session counts its own label as live, and merely looking must not vouch for an owner.
     session = new_id("reader") if read_only else identity
     async with open_board(location, identity=session, read_only=read_only) as board:

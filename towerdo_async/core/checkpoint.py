@@ -4,7 +4,7 @@ A checkpoint is disposable. Its store checks that the log still begins with what
 one that is damaged or from another release is ignored.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from zlib import crc32
 
@@ -63,24 +63,35 @@ class Draft:
         yield self._counters
 
 
-def load(read: Callable[[int], bytes]) -> Fold | None:
-    """The fold whose pieces `read` yields, or None if they are not all there and sound."""
-    decode, fold = msgspec.msgpack.Decoder(Rows | Counters).decode, Fold()
-    while True:
-        frame = read(12)
-        piece = read(int.from_bytes(frame[:8]))
-        if crc32(piece).to_bytes(4) != frame[8:]:
-            return None
-        try:
-            part = decode(piece)
-        except (ValueError, RecursionError):
-            return None
-        if isinstance(part, Counters):
-            break
-        for table, rows in zip(fold.tables, msgspec.structs.astuple(part), strict=True):
-            table.rows.update(rows)
-    version, fold.revision, fold.skipped, fold.lines, fold.slots, fold.frame, recent = (
-        msgspec.structs.astuple(part)
-    )
-    fold.recent.extend(recent)
-    return fold if version == VERSION else None
+class Loader:
+    """Builds a fold from a checkpoint's bytes, given in blocks of any size."""
+
+    def __init__(self) -> None:
+        self.fold: Fold | None = None
+        """Set once every piece has arrived and is sound."""
+        self._fold, self._unread = Fold(), bytearray()
+        self._decode = msgspec.msgpack.Decoder(Rows | Counters).decode
+
+    def add(self, block: bytes) -> None:
+        """A damaged piece is never got past."""
+        unread = self._unread
+        unread += block
+        while len(unread) >= (end := 12 + int.from_bytes(unread[:8])):
+            with memoryview(unread)[12:end] as piece:
+                if crc32(piece).to_bytes(4) != unread[8:12]:
+                    return
+                try:
+                    self._take(self._decode(piece))
+                except (ValueError, RecursionError):
+                    return
+            del unread[:end]
+
+    def _take(self, part: Rows | Counters) -> None:
+        fold, values = self._fold, msgspec.structs.astuple(part)
+        if isinstance(part, Rows):
+            for table, rows in zip(fold.tables, values, strict=True):
+                table.rows.update(rows)
+        elif part.version == VERSION:
+            _, fold.revision, fold.skipped, fold.lines, fold.slots, fold.frame, recent = values
+            fold.recent.extend(recent)
+            self.fold = fold

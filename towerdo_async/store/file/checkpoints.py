@@ -10,6 +10,7 @@ from itertools import chain
 from ...core import checkpoint
 from ...core.fold import Fold
 from ...core.lines import Extent
+from ..protocol import BLOCK_BYTES
 from . import disk
 from .paths import BoardFiles
 
@@ -26,17 +27,18 @@ def load(path: str, log: int, size: int) -> tuple[Fold, Extent] | None:
 
         def verify() -> None:
             with suppress(OSError):
-                found[0] = disk.measure(log, 0, covered.size, _VERIFY_BYTES)
+                found[0] = disk.measure(log, covered.size, _VERIFY_BYTES)
 
         verifying = threading.Thread(target=verify)
         verifying.start()
         try:
-            most = os.fstat(file.fileno()).st_size
-            fold = checkpoint.load(lambda count: file.read(min(count, most)))
+            loader = checkpoint.Loader()
+            while block := file.read(BLOCK_BYTES):
+                loader.add(block)
         finally:
             verifying.join()
-        if fold and found[0] == covered:
-            return fold, covered
+        if loader.fold and found[0] == covered:
+            return loader.fold, covered
     return None
 
 

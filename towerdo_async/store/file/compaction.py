@@ -68,16 +68,17 @@ class Compactor:
         body = Extent()
         with ThreadPoolExecutor(1) as pool:
             hashing = pool.submit(sha256_of, source.fd, covered.size)
+            halving = pool.submit(disk.measure, source.fd, covered.size // 2)
             os.lseek(draft, room, os.SEEK_SET)
             for chunk in snapshot.chunks(body):
                 disk.write_all(draft, chunk)
             disk.sync(draft)
-        digest = hashing.result()
+        digest, half = hashing.result(), halving.result()
 
         with self._lease.held(is_wanted), self._mutex:
             evidence = self._preserve(cleanup)
             tail.catch_up(leased=True)
-            verified = self._verify(evidence, epoch)
+            verified = self._verify(evidence, epoch, half)
             whole = copy(tail.extent)
             carried = b"".join(disk.blocks(source.fd, covered.size, whole.size))
             if mid_line and carried and not carried.startswith(b"\n"):
@@ -140,13 +141,16 @@ class Compactor:
         cleanup.callback(disk.remove, path)
         return path
 
-    def _verify(self, evidence: str, epoch: object) -> tuple[int, ...]:
+    def _verify(self, evidence: str, epoch: object, half: Extent) -> tuple[int, ...]:
         """The stamp of the preserved file, if it holds exactly what was folded."""
         tail, preserved = self._tail, LogFile(os.open(evidence, os.O_RDONLY))
         stamp = stamp_of(os.fstat(preserved.fd))
         if tail.epoch is not epoch or stamp[:3] != (*tail.inode, tail.extent.size):
             raise Overtaken
-        if disk.measure(preserved.fd, 0, stamp[2]) != tail.extent:
+        with ThreadPoolExecutor(1) as pool:  # both halves at once, since writers are waiting
+            first = pool.submit(disk.measure, preserved.fd, half.size)
+            whole = disk.measure(preserved.fd, stamp[2], after=half)
+        if (first.result(), whole) != (half, tail.extent):
             tail.restart()
             raise Overtaken
         return stamp
@@ -177,7 +181,7 @@ class Compactor:
         stolen = f"the lease on {self._files.log} was taken while it was being compacted"
         with self._lease.held():
             stamp = stamp_of(os.fstat(new))
-            if look(self._files.log) == stamp and disk.measure(old.fd, 0, folded.size) == folded:
+            if look(self._files.log) == stamp and disk.measure(old.fd, folded.size) == folded:
                 missed = b"".join(disk.blocks(old.fd, folded.size, os.fstat(old.fd).st_size))
                 path, merged = self._scratch(cleanup, old)
                 since = disk.blocks(new, size, stamp[2])

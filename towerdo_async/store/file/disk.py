@@ -4,6 +4,7 @@ import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from copy import copy
 from functools import partial
 from typing import TypeVar
 
@@ -45,9 +46,12 @@ def blocks(fd: int, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[b
         yield block
 
 
-def measure(fd: int, start: int, end: int, block_size: int = BLOCK_BYTES) -> Extent:
-    extent = Extent()
-    for block in blocks(fd, start, end, block_size):
+def measure(
+    fd: int, end: int, block_size: int = BLOCK_BYTES, *, after: Extent | None = None
+) -> Extent:
+    """The file's first `end` bytes, given that it begins as `after` says."""
+    extent = copy(after) if after else Extent()
+    for block in blocks(fd, extent.size, end, block_size):
         extent.add(block)
     return extent
 

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Awaitable, Callable
 from functools import partial
-from io import BytesIO
 from typing import Any, NamedTuple
 
 import msgspec
@@ -138,19 +137,25 @@ class Tail:
         self.place = Place(self.place.log, reading.stop, reading.head)
 
     async def _load_checkpoint(self, run: Runner) -> bool:
-        log = self.place.log
-        row = await run(
-            lambda connection: connection.fetchrow(
-                "SELECT stop, head, fold FROM towerdo.checkpoints c WHERE log = $1"
-                " AND head = (towerdo.span(log, stop, 0)).head",
-                log,
+        log, loader, offset = self.place.log, checkpoint.Loader(), 0
+
+        def fetch(start: int) -> Awaitable[Any]:
+            return run(
+                lambda connection: connection.fetchrow(
+                    "SELECT stop, head, substr(fold, $2, $3) FROM towerdo.checkpoints"
+                    " WHERE log = $1 AND head = (towerdo.span(log, stop, 0)).head",
+                    *(log, start + 1, BATCH_BYTES),
+                )
             )
-        )
-        fold = row and await in_thread(partial(checkpoint.load, BytesIO(row["fold"]).read))
-        if fold:
-            self.fold, self.place = fold, Place(log, row["stop"], row["head"])
+
+        row = first = await fetch(0)
+        while row and row[2] and row[:2] == first[:2]:  # a peer may save a newer one meanwhile
+            offset += BATCH_BYTES
+            row = await in_thread_during(fetch(offset), partial(loader.add, row[2]))
+        if loader.fold:
+            self.fold, self.place = loader.fold, Place(log, *first[:2])
             self.checkpointed = self.place.offset
-        return bool(fold)
+        return bool(loader.fold)
 
     async def _follow_compaction(self, run: Runner, live: int) -> None:
         """Move from the end of an archived log to its successor, keeping the fold if we can."""
