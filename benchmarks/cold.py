@@ -58,10 +58,10 @@ async def run(bench):
             await board.view()
         works = [(cold_view, path), (bare_decode, path), (cold_view, saved), (refold, path)]
         fold, floor, load, theirs = await medians([partial(*w) for w in works], bench.rounds)
-        guard = 0.7 if shape == "100-file receipts" else 1.3
+        guard = 0.6 if shape == "100-file receipts" else 1.1
         yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", 3, guard)
         yield Row("… its floor, decoding alone", floor, theirs, "refold", "faster")
-        yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.5)
+        yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.3)
         bench.tidy()
 
     tenth = bench.large // 10

@@ -129,13 +129,13 @@ async def run(bench):
 
     trial = partial(with_tasks, total=8_000 // scale)
     (ours, _), (theirs, _) = await side_by_side(bench, "file", sqlite_tasks, trial)
-    yield Row("64 tasks, claim and complete", ours, theirs, "SQLite", "of", 4, 1, "writes/s")
+    yield Row("64 tasks, claim and complete", ours, theirs, "SQLite", "of", 4, 2, "writes/s")
 
     def trial(opener, location):
         return with_processes(opener, [location] * 8, 4_000 // scale, 10)
 
     rates, waits = zip(*await side_by_side(bench, "file", sqlite_tasks, trial), strict=True)
-    yield Row("8 processes, claim and complete", *rates, "SQLite", "of", 0.7, 0.1, "writes/s")
+    yield Row("8 processes, claim and complete", *rates, "SQLite", "of", 0.7, 0.2, "writes/s")
     yield Row("8 processes, longest wait", *waits, "SQLite", "faster", 5)
 
 

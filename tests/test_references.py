@@ -8,6 +8,7 @@ from scripts.references import DOCS, all_commands, pages
 from tests.support import python
 from towerdo_async.cli.app import app
 
+README = DOCS.parent / "README.md"
 COMMANDS = {c.command_path: c for section in all_commands().values() for c in section}
 
 
@@ -42,3 +43,20 @@ def test_a_command_explains_its_options_and_its_examples_use_real_ones(name):
         while isinstance(found.command, click.Group):
             found = click.Context(found.command.get_command(found, arguments.pop(0)), found)
         found.command.make_parser(found).parse_args(arguments)
+
+
+def test_the_readmes_example_runs_twice(tmp_path):
+    example = re.search(r"```python\n(.*?)```", README.read_text("utf-8"), re.S)[1]
+    for printed in ("finished parse\nfinished docs\n", ""):
+        with python(example, cwd=tmp_path) as process:
+            assert (process.communicate()[0], process.returncode) == (printed, 0)
+
+
+@pytest.mark.parametrize("page", [README, *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_every_link_to_another_page_leads_somewhere(page):
+    for name, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", page.read_text("utf-8")):
+        target = page.parent / name
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [title.lower().replace(" ", "-") for title in headings], anchor

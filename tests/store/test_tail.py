@@ -226,3 +226,18 @@ async def test_a_board_that_holds_only_wreckage_takes_a_write(path, content):
     async with open_board(path) as board:
         await board.add("a", "A")
     assert b'"key":"a"' in path.read_bytes()
+
+
+@pytest.mark.parametrize("is_edited", [False, True])
+async def test_a_copy_put_in_the_logs_place_is_refolded_only_if_it_differs(path, is_edited):
+    log = lines(*(upsert(f"k{number}") for number in range(200)))
+    path.write_bytes(log)
+    async with open_board(path, read_only=True) as board:
+        before = await board.view()
+        copy = path.with_name("copy")
+        copy.write_bytes(log.replace(b"Do k100", b"Changed" if is_edited else b"Do k100"))
+        append(copy, lines(upsert("new")))
+        copy.replace(path)
+        after = await board.view()
+    assert (after.tasks["k0"] is before.tasks["k0"]) != is_edited
+    assert contents(after) == await refolded(path)

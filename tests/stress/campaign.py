@@ -72,6 +72,7 @@ async def run(plan):
                 process, role = victims[spot]
                 if role is actors.worker:
                     await at_work(process)
+                await board.view()  # so that the recovery is timed, and not our own catching up
                 await asyncio.sleep(chance.random() * 0.05)
                 with_lease[fault] += _freeze(
                     process, plan, chance.random() < 0.5 or fault == "stop"

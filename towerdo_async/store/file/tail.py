@@ -151,7 +151,7 @@ class Tail:
             return
         fd, inode = self._open()
         try:
-            inherited = self._inherit(fd, pause)
+            inherited = self._copied(fd, pause) or self._inherit(fd, pause)
         except BaseException:
             os.close(fd)
             raise
@@ -160,6 +160,15 @@ class Tail:
             self._begin(inherited)
         else:
             self.restart()
+
+    def _copied(self, fd: int, pause: Callable[[], None] | None) -> Extent | None:
+        """How much of `fd` the fold is, if that begins with our very bytes, as after a fence."""
+        if not self.extent.size or self.ends_mid_line or not self._is_intact(fd, self.extent.size):
+            return None
+        if pause:
+            pause()
+        found = disk.measure(fd, self.extent.size)
+        return found if found == self.extent else None
 
     def _inherit(self, fd: int, pause: Callable[[], None] | None) -> Extent | None:
         """If `fd` was compacted from our log, keep the fold and say how much of `fd` it is."""
