@@ -128,8 +128,7 @@ class Survey:
             if label not in scene.work.owned:
                 return "idle"
             return "working" if wrote_lately else "silent"
-        # A session that ends properly takes its heartbeat with it, as each command does.
-        died = label in self._with_heartbeat
+        died = label in self.unended
         return "gone" if died or (last_seen is not None and not wrote_lately) else "offline"
 
     def _since(self, at: float, span: int) -> bool:
@@ -142,6 +141,7 @@ class Survey:
         return {name for p in peers if not p.exited for name in (p.identity, *p.aliases)}
 
     @cached_property
-    def _with_heartbeat(self) -> set[str]:
+    def unended(self) -> set[str]:
+        """Labels with a heartbeat, live or not. A session that ends properly takes its own away."""
         beats = self._scene.heartbeats() or ()
         return {name for beat in beats for name in (beat.identity, *beat.aliases)}

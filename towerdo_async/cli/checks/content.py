@@ -94,14 +94,12 @@ def _claims(scene: Scene) -> Iterator[Diagnosis]:
         yield Diagnosis("liveness", message, 'let everyone read the "live" folder beside the log')
         return
     survey = Survey(scene)
-    # A session that ends properly takes its heartbeat with it.
-    unended = {name for beat in scene.heartbeats() or () for name in (beat.identity, *beat.aliases)}
     for row in sorted((row for row in scene.work.open.values() if row.task.owner), key=place):
         task, silence = survey.listed(row), duration(max(scene.now - row.claim_clock, 0))
         held = f'task "{task.key}" is held by {word(task.owner or "")}, who'
         release = f"`towerdo release {task.key} --as tower`"
         is_deserted = task.status == "in_progress" and task.owner_state == "gone"
-        if task.stale or (is_deserted and task.owner in unended):
+        if task.stale or (is_deserted and task.owner in survey.unended):
             message = f"{held} is not live and has not touched it for {silence}"
             yield Diagnosis("claim", message, f"free it with {release}", key=task.key)
         elif is_deserted:

@@ -4,8 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
 from typing import TypeVar
@@ -86,10 +86,8 @@ class FileStore:
         return await self._run("read", self._reading, self._read, query)
 
     async def commit(self, group: Group) -> None:
-        try:
+        with self._explaining("write"):
             await self._worker.run(partial(self._commit, group))
-        except OSError as error:
-            raise disk.failure("write", self.location, error) from error
 
     def feed(self) -> Feed:
         return _FileFeed(self, self._tail)
@@ -166,20 +164,24 @@ class FileStore:
     async def _run(
         self, action: str, limiter: anyio.CapacityLimiter, work: Callable[..., T], *args: object
     ) -> T:
-        try:
+        with self._explaining(action):
             return await anyio.to_thread.run_sync(work, *args, limiter=limiter)
-        except OSError as error:
-            raise disk.failure(action, self.location, error) from error
 
     async def _administer(self, action: str, work: Callable[[Wish], T]) -> T:
         """`work` is told whether its caller is still there, so that it need not wait in vain."""
         is_wanted = True
         try:
-            return await self._admin.run(partial(work, lambda: is_wanted))
-        except OSError as error:
-            raise disk.failure(action, self.location, error) from error
+            with self._explaining(action):
+                return await self._admin.run(partial(work, lambda: is_wanted))
         finally:
             is_wanted = False
+
+    @contextmanager
+    def _explaining(self, action: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise disk.failure(action, self.location, error) from error
 
     # Everything below blocks.
 
