@@ -120,10 +120,7 @@ def test_the_fast_road_agrees_with_the_slow_one_and_no_line_is_dropped_silently(
 @given(st.lists(damaged_lines(), max_size=12), st.data())
 def test_a_checkpoint_loads_as_its_fold_or_not_at_all(batch, data):
     def load(saved):
-        loader = checkpoint.Loader()
-        for start in range(0, len(saved), 7):
-            loader.add(saved[start : start + 7])
-        return loader.fold
+        return checkpoint.load(memoryview(saved))
 
     fold = Fold()
     fold.feed([*batch, lines(mail("n", "task:a", taskKey="a")), lines(mail("b", "all"))])

@@ -3,7 +3,10 @@
 import os
 import random
 import stat
+import struct
+from zlib import crc32
 
+import msgspec
 import pytest
 
 from benchmarks.boards import write_board
@@ -200,6 +203,25 @@ async def test_deleting_or_damaging_a_checkpoint_changes_nothing(path, checkpoin
         assert await refolded(path) == expected
     checkpointed.unlink()
     assert await refolded(path) == expected
+
+
+async def test_an_open_board_outlives_its_checkpoint(path, checkpointed):
+    expected = await refolded(path)
+    async with open_board(path, read_only=True) as board:
+        view = await board.view()
+    checkpointed.write_bytes(b"")
+    assert contents(view) == expected
+
+
+async def test_a_checkpoint_of_release_0_1_is_ignored_and_replaced(path, checkpointed):
+    saved, expected = checkpointed.read_bytes(), await refolded(path)
+    rows = msgspec.msgpack.encode([1, {}, {}, {}, {}, {"planner": 1}])
+    counters = msgspec.msgpack.encode([0, 1, 0, 0, 0, 0, {}, []])
+    pieces = (struct.pack(">QI", len(piece), crc32(piece)) + piece for piece in (rows, counters))
+    checkpointed.write_bytes(saved[:12] + b"".join(pieces))
+    async with open_board(path) as board:
+        assert contents(await board.view()) == expected
+    assert checkpointed.stat().st_size == len(saved)
 
 
 async def test_a_checkpoint_does_not_keep_text_that_was_cut_from_the_log(path, checkpointed):

@@ -157,20 +157,24 @@ async def caveats_of(board: Board, *, skipped: bool) -> list[str]:
 def run(work: Coroutine[Any, Any, T]) -> T:
     """Run `work` as a command. SIGINT and SIGTERM cancel it, so that it can clean up."""
 
-    async def main() -> T:
+    # Not returned, since putting the SIGINT handler back takes the repr of the main task's result.
+    results: list[T] = []
+
+    async def main() -> None:
         loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
         if sys.platform != "win32" and threading.current_thread() is threading.main_thread():
             loop.add_signal_handler(signal.SIGTERM, task.cancel)
         loop.call_later(BRIEF_SECONDS, gc.enable)
-        return await task
+        results.append(await task)
 
     try:
         with asyncio.Runner(loop_factory=_new_loop) as runner:
-            return runner.run(main())
+            runner.run(main())
     except KeyboardInterrupt:
         raise SystemExit(128 + signal.SIGINT) from None
     except asyncio.CancelledError:
         raise SystemExit(128 + signal.SIGTERM) from None
+    return results[0]
 
 
 class _Polling(selectors.DefaultSelector):

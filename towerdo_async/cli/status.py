@@ -88,26 +88,31 @@ def _print_overview(overview: Overview) -> None:
     ]
     sections = [head]
     for status in ("in_progress", "pending", "blocked"):
-        rows = (task_row(task, now) for task in overview.tasks if task.shown_status == status)
+        tasks = [task for task in overview.tasks if task.shown_status == status]
+        rows = (task_row(task, now) for task in tasks[:SECTION_ROWS])
         # The section's title gives the status, and `list` has room for the labels.
         brief = [
             [key, owner, subject, when, note] for key, _, _, owner, subject, _, when, note in rows
         ]
-        sections.append(_section(STATUS_TITLES[status], brief, f"list --status {status}"))
+        sections.append(
+            _section(STATUS_TITLES[status], brief, len(tasks), f"list --status {status}")
+        )
+    people = [person_row(person, now) for person in overview.people[:SECTION_ROWS]]
+    findings = [finding_row(finding, now) for finding in overview.findings[:SECTION_ROWS]]
     sections += [
-        _section("Who", [person_row(person, now) for person in overview.people], "who"),
-        _section("Findings", [finding_row(f, now) for f in overview.findings], "finding list"),
+        _section("Who", people, len(overview.people), "who"),
+        _section("Findings", findings, len(overview.findings), "finding list"),
         _notices(overview),
     ]
     echo_lines(spaced(filter(None, sections)))
 
 
-def _section(title: str, rows: Sequence[Line], command: str) -> list[Line]:
+def _section(title: str, rows: Sequence[Line], total: int, command: str) -> list[Line]:
     if not rows:
         return []
-    lines = [[Styled(title, "bold")], *aligned([""] * len(rows[0]), rows[:SECTION_ROWS], "  ")]
-    if len(rows) > SECTION_ROWS:
-        lines.append([Styled(f"  and {len(rows) - SECTION_ROWS:,} more: towerdo {command}", "dim")])
+    lines = [[Styled(title, "bold")], *aligned([""] * len(rows[0]), rows, "  ")]
+    if total > len(rows):
+        lines.append([Styled(f"  and {total - len(rows):,} more: towerdo {command}", "dim")])
     return lines
 
 

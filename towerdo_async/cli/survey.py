@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from ..core import limits, notes
@@ -53,11 +54,10 @@ class Survey:
 
     def open_rows(self) -> list[TaskRow]:
         """In progress, then pending, then blocked; each in the order that they are claimed."""
-        scene = self._scene
-        return sorted(
-            scene.work.open.values(),
-            key=lambda row: (_ORDER.index(shown_status(scene, row.task)), place(row)),
-        )
+        scene, groups = self._scene, {status: list[TaskRow]() for status in _ORDER}
+        for row in sorted(scene.work.open.values(), key=place):
+            groups[shown_status(scene, row.task)].append(row)
+        return list(chain(*groups.values()))
 
     def listed(self, row: TaskRow) -> ListedTask:
         scene, task = self._scene, row.task

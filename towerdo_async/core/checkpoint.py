@@ -1,28 +1,39 @@
-"""A fold as bytes, which load several times faster than its log folds.
+"""A fold as bytes, which load many times faster than its log folds.
 
 A checkpoint is disposable. Its store checks that the log still begins with what it covers, and
 one that is damaged or from another release is ignored.
 """
 
+import struct
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
+from copy import copy
+from typing import Any
 from zlib import crc32
 
 import msgspec
 from msgspec import Struct
 
+from . import columns as c
 from .events import Event
-from .fold import Fold
+from .fold import Fold, Thread
 from .header import Frame
+from .packed import Layout, Packed, Piece, pack
 from .records import FindingRow, Message, TaskRow
 
-# Raise it whenever the same log would fold to anything else.
-VERSION = 1
-# Decoding holds the GIL, so it goes a piece at a time.
-PIECE_ROWS = 1_000
+# Raise it whenever the same log would fold, or the same fold be laid out, as anything else.
+VERSION = 2
+_HEADING = struct.Struct(">QI")
+# In the order of `Fold.tables`.
+_LAYOUTS = (
+    Layout(TaskRow, (c.IS_OPEN, c.OWNER, c.SLOT, c.UPDATED_AT, c.DEPENDS_ON)),
+    Layout(Message, (c.SENT_AT, c.ENVELOPE)),
+    Layout(FindingRow, (c.CLOSED_AT,)),
+    Layout(Thread),
+)
 
 
-class Counters(Struct, array_like=True, tag=0):
+class Summary(Struct, array_like=True, tag="summary"):
     version: int
     revision: int
     skipped: int
@@ -30,14 +41,7 @@ class Counters(Struct, array_like=True, tag=0):
     slots: int
     frame: Frame
     recent: list[Event]
-
-
-class Rows(Struct, array_like=True, tag=1):
-    tasks: dict[str, TaskRow] = {}
-    messages: dict[str, Message] = {}
-    findings: dict[str, FindingRow] = {}
-    notes: dict[str, tuple[list[str], int]] = {}
-    last_seen: dict[str, int | float] = {}
+    last_seen: dict[str, int | float]
 
 
 class Draft:
@@ -45,53 +49,44 @@ class Draft:
 
     def __init__(self, fold: Fold) -> None:
         counters = fold.revision, fold.skipped, fold.lines, fold.slots
-        frame = msgspec.structs.replace(fold.frame)
-        self._counters = Counters(VERSION, *counters, frame, list(fold.recent))
-        self._tables = [table.version() for table in fold.tables]
+        recent, last_seen = list(fold.recent), dict(fold.last_seen.rows)
+        self._summary = Summary(VERSION, *counters, copy(fold.frame), recent, last_seen)
+        self._tables = [copy(table.rows) for table in fold.tables]
 
     def pieces(self) -> Iterator[bytes]:
-        """Each behind its length and checksum. The counters come last, and so mark the end."""
+        """Each behind its length and checksum. The summary comes last, and so marks the end."""
         encode = msgspec.msgpack.Encoder().encode
         for piece in map(encode, self._parts()):
-            yield len(piece).to_bytes(8) + crc32(piece).to_bytes(4) + piece
+            yield _HEADING.pack(len(piece), crc32(piece)) + piece
 
-    def _parts(self) -> Iterator[Rows | Counters]:
-        for name, table in zip(Rows.__struct_fields__, self._tables, strict=True):
-            rows = iter(table.merged().items())
-            while some := dict(islice(rows, PIECE_ROWS)):
-                yield Rows(**{name: some})
-        yield self._counters
+    def _parts(self) -> Iterator[Piece | Summary]:
+        for number, layout in enumerate(_LAYOUTS):
+            yield from pack(number, self._tables[number], layout)
+        yield self._summary
 
 
-class Loader:
-    """Builds a fold from a checkpoint's bytes, given in blocks of any size."""
+def load(data: memoryview) -> Fold | None:
+    """The fold that `data` holds, if all of it is sound. The fold keeps `data`."""
+    tables = [Packed[Any](layout) for layout in _LAYOUTS]
+    decode = msgspec.msgpack.Decoder(Piece | Summary).decode
+    with suppress(ValueError, IndexError, RecursionError, struct.error):
+        while True:
+            size, crc = _HEADING.unpack_from(data)
+            piece, data = data[_HEADING.size :][:size], data[_HEADING.size :][size:]
+            if len(piece) < size or crc32(piece) != crc:
+                break
+            part = decode(piece)
+            if isinstance(part, Summary):
+                return _fold_of(tables, part) if part.version == VERSION else None
+            tables[part.table].extend(part)
+    return None
 
-    def __init__(self) -> None:
-        self.fold: Fold | None = None
-        """Set once every piece has arrived and is sound."""
-        self._fold, self._unread = Fold(), bytearray()
-        self._decode = msgspec.msgpack.Decoder(Rows | Counters).decode
 
-    def add(self, block: bytes) -> None:
-        """A damaged piece is never got past."""
-        unread = self._unread
-        unread += block
-        while len(unread) >= (end := 12 + int.from_bytes(unread[:8])):
-            with memoryview(unread)[12:end] as piece:
-                if crc32(piece).to_bytes(4) != unread[8:12]:
-                    return
-                try:
-                    self._take(self._decode(piece))
-                except (ValueError, RecursionError):
-                    return
-            del unread[:end]
-
-    def _take(self, part: Rows | Counters) -> None:
-        fold, values = self._fold, msgspec.structs.astuple(part)
-        if isinstance(part, Rows):
-            for table, rows in zip(fold.tables, values, strict=True):
-                table.rows.update(rows)
-        elif part.version == VERSION:
-            _, fold.revision, fold.skipped, fold.lines, fold.slots, fold.frame, recent = values
-            fold.recent.extend(recent)
-            self.fold = fold
+def _fold_of(tables: list[Packed[Any]], summary: Summary) -> Fold:
+    fold = Fold()
+    for table, rows in zip(fold.tables, [*tables, summary.last_seen], strict=True):
+        table.rows = rows
+    fold.revision, fold.skipped = summary.revision, summary.skipped
+    fold.lines, fold.slots, fold.frame = summary.lines, summary.slots, summary.frame
+    fold.recent.extend(summary.recent)
+    return fold

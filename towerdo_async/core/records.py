@@ -80,6 +80,16 @@ class Message(Record, frozen=True, kw_only=True):
         return self.task_key is not None and self.to == NOTE_PREFIX + self.task_key
 
 
+class Envelope(Record, frozen=True, array_like=True, cache_hash=True):
+    """The fields of a message that decide where it is delivered."""
+
+    to: str
+    sender: str
+    read_by: tuple[str, ...]
+    audience: tuple[str, ...]
+    task_key: str | None
+
+
 class Finding(Record, frozen=True, kw_only=True):
     """Something noticed outside the task at hand. `filed_by` is `from` on the wire."""
 

@@ -1,7 +1,9 @@
 """What a compacted log begins with: a header, then one line for each row."""
 
 from collections.abc import Iterator
+from copy import copy
 from itertools import islice
+from operator import attrgetter
 
 import msgspec
 from msgspec.structs import astuple
@@ -42,9 +44,9 @@ class Snapshot:
                 "repair them (`towerdo doctor` lists them) or pass drop_skipped (dropSkipped)"
             )
         self._by, self._dropped = by, fold.skipped
-        self._tasks = list(fold.tasks.rows.values())
-        self._messages = list(fold.messages.rows.values())
-        self._findings = list(fold.findings.rows.values())
+        self._tasks = copy(fold.tasks.rows)
+        self._messages = copy(fold.messages.rows)
+        self._findings = copy(fold.findings.rows)
         self.kept = Kept(len(self._tasks), len(self._messages), len(self._findings))
         self.rows = sum(astuple(self.kept))
 
@@ -77,8 +79,7 @@ class Snapshot:
 
     def _events(self) -> Iterator[Event]:
         # In the order added, so that claim order survives; stamped so that claim clocks do.
-        self._tasks.sort(key=lambda row: row.slot)
-        for row in self._tasks:
+        for row in sorted(self._tasks.values(), key=attrgetter("slot")):
             task = row.task
             yield TaskEvent(
                 op="upsert",
@@ -88,8 +89,8 @@ class Snapshot:
                 at=row.claim_clock,
                 session=row.session,
             )
-        for message in self._messages:
+        for message in self._messages.values():
             yield MessageEvent(message=message, by=message.sender, at=message.at)
-        for filed in self._findings:
+        for filed in self._findings.values():
             finding = filed.finding
             yield FindingEvent(finding=finding, by=filed.by or finding.filed_by, at=finding.at)

@@ -4,18 +4,23 @@ A version is a shared base and a small overlay. Taking one costs about the squar
 table's size, amortised: under ten microseconds at a million rows.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from copy import copy
 from math import isqrt
 from typing import Generic, TypeVar
 
+from .columns import Column
+from .packed import Packed
+
 Row = TypeVar("Row")
+Value = TypeVar("Value")
 Listener = Callable[[str, Row | None, Row | None], None]
 
 
 class Version(Mapping[str, Row]):
     """A table as it was at one moment."""
 
-    def __init__(self, base: dict[str, Row], overlay: dict[str, Row | None], size: int) -> None:
+    def __init__(self, base: Mapping[str, Row], overlay: dict[str, Row | None], size: int) -> None:
         self.base, self.overlay, self._size = base, overlay, size
 
     def __getitem__(self, key: str) -> Row:
@@ -33,12 +38,12 @@ class Version(Mapping[str, Row]):
     def merged(self) -> Mapping[str, Row]:
         if not self.overlay:
             return self.base
-        return {key: row for key, row in (self.base | self.overlay).items() if row is not None}
+        return {key: row for key, row in {**self.base, **self.overlay}.items() if row is not None}
 
 
 class Table(Generic[Row]):
     def __init__(self) -> None:
-        self.rows: dict[str, Row] = {}
+        self.rows: MutableMapping[str, Row] = {}
         self.listeners: list[Listener[Row]] = []
         self._version: Version[Row] | None = None
         self._changed: dict[str, Row | None] = {}
@@ -54,18 +59,18 @@ class Table(Generic[Row]):
         for listener in self.listeners:
             listener(key, old, row)
 
-    def follow(self, listener: Listener[Row]) -> None:
-        """Tell `listener` of each row there is, and then of every change."""
-        for key, row in self.rows.items():
-            listener(key, None, row)
-        self.listeners.append(listener)
+    def column(self, column: Column[Row, Value]) -> list[Value]:
+        """Its value for each row, in the order of `rows`."""
+        if isinstance(self.rows, Packed):
+            return self.rows.column(column)
+        return list(map(column.of, self.rows.values()))
 
     def version(self) -> Version[Row]:
         last, size = self._version, len(self.rows)
         if last is None:
             if not self._room:
                 self.listeners.append(self._note_change)
-            self._version = Version(self.rows.copy(), {}, size)
+            self._version = Version(copy(self.rows), {}, size)
             self._room = 64 + 4 * isqrt(size)
         elif self._changed:
             self._version = Version(last.base, last.overlay | self._changed, size)
@@ -77,5 +82,7 @@ class Table(Generic[Row]):
     def _note_change(self, key: str, _old: Row | None, new: Row | None) -> None:
         if self._version is not None:
             self._changed[key] = new
+            if new is None and key not in self._version:
+                del self._changed[key]  # rolled back, so it keeps no place in the order
             if len(self._changed) + len(self._version.overlay) > self._room:
                 self._version = None

@@ -3,7 +3,10 @@
 from bisect import bisect_left, insort
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from itertools import compress
+from operator import not_
 
+from ..core.columns import IS_OPEN, OWNER, SLOT, UPDATED_AT
 from ..core.fold import Fold
 from ..core.indexes.groups import remove_sorted
 from ..core.records import FindingRow, TaskRow
@@ -23,8 +26,9 @@ def entry(row: TaskRow) -> Entry:
 
 class Completed:
     def __init__(self, fold: Fold) -> None:
-        rows = fold.tasks.rows.values()
-        self.entries = sorted([entry(row) for row in rows if row.task.status == "completed"])
+        tasks = fold.tasks
+        entries = zip(tasks.column(UPDATED_AT), tasks.column(SLOT), tasks.rows, strict=True)
+        self.entries = sorted(compress(entries, map(not_, tasks.column(IS_OPEN))))
         fold.tasks.listeners.append(self._move)
 
     def _move(self, _key: str, old: TaskRow | None, new: TaskRow | None) -> None:
@@ -37,8 +41,9 @@ class Completed:
 class CompletedByOwner:
     def __init__(self, fold: Fold) -> None:
         self.entries = defaultdict[str | None, list[Entry]](list)
+        owners = dict(zip(fold.tasks.rows, fold.tasks.column(OWNER), strict=True))
         for completed in fold.index(Completed).entries:
-            self.entries[fold.tasks.rows[completed[2]].task.owner].append(completed)
+            self.entries[owners[completed[2]]].append(completed)
         fold.tasks.listeners.append(self._move)
 
     def _move(self, _key: str, old: TaskRow | None, new: TaskRow | None) -> None:
@@ -54,7 +59,9 @@ class ClosedFindings:
     def __init__(self, fold: Fold) -> None:
         self._slots: dict[str, int] = {}
         self._entries: list[Entry] = []
-        fold.findings.follow(self._move)
+        for finding_id, row in fold.findings.rows.items():
+            self._move(finding_id, None, row)
+        fold.findings.listeners.append(self._move)
 
     def newest_first(self) -> Iterator[str]:
         """Their ids, with ties in the order filed."""
@@ -64,7 +71,9 @@ class ClosedFindings:
         slot = self._slots.setdefault(finding_id, len(self._slots))
         if old and old.finding.is_closed:
             remove_sorted(self._entries, (old.finding.at, -slot, finding_id))
-        if new and new.finding.is_closed:
+        if new is None:
+            del self._slots[finding_id]
+        elif new.finding.is_closed:
             insort(self._entries, (new.finding.at, -slot, finding_id))
 
 

@@ -29,9 +29,10 @@ class Conflicts:
 
     def __init__(self, scene: Scene, *, overlaps: bool = True) -> None:
         self._rows = scene.rows
-        scoped = [row for row in scene.work.open.values() if row.task.scope]
+        statuses = ("pending", "in_progress") if overlaps else ("in_progress",)
+        scoped = [r for r in scene.work.open.values() if r.task.scope and r.task.status in statuses]
         tasks = [row.task for row in sorted(scoped, key=fold_order)]
-        self._active = [task for task in tasks if overlaps and task.status != "blocked"]
+        self._active = tasks if overlaps else []
         self._started = [task for task in tasks if task.status == "in_progress"]
         scopes = {task.scope for task in self._active}
         self._overlaps = scene.fold.index(Receipts).overlaps(scopes) if scopes else {}

@@ -1,10 +1,11 @@
 """What to tell an agent at each moment. Pure, but for crossing off what it says in `told`."""
 
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 from ...core import limits
 from ...core.indexes.mail import Mail
-from ...core.records import Message, Task
+from ...core.records import Task
 from ...core.scene import Scene
 from ...views.rows import message_row, owner_tag, task_row
 from ...views.words import brief, plural, quoted, within_bytes, word
@@ -26,9 +27,9 @@ class News:
         self._open = [row.task for row in scene.work.open.values()]
         self._held = [t.key for t in self._open if t.owner == caller and t.status == "in_progress"]
         inbox = scene.fold.index(Mail).inbox(caller, scene.now)
-        self._unread: list[Message] = list(inbox.newest_unread())
+        self._unread = list(inbox.unread_ids())
         # Forget what is over, which bounds the memory and makes a second claim news again.
-        ids = {message.id for message in self._unread}
+        ids = set(self._unread)
         current: dict[str, Collection[str]] = {
             "mail": ids,
             "stop-mail": ids,
@@ -45,14 +46,14 @@ class News:
 
     def mail(self) -> list[str]:
         """Announces mail without acknowledging it: a hook cannot know that it was seen."""
-        ids = self._untold("mail", (message.id for message in self._unread))
-        new = [message for message in self._unread if message.id in ids]
-        if not new:
+        if not (new := self._untold("mail", self._unread)):
             return []
+        newest = islice(filter(new.__contains__, self._unread), MAIL_ROWS)
+        messages = map(self._scene.fold.messages.rows.__getitem__, newest)
         return [
             f"Task board: {plural(len(new), 'new message')} for {word(self._caller)}; read with "
             f"{_READ_MAIL}. {_FROM_PEERS}",
-            *_rows([message_row(message, self._caller) for message in new[:MAIL_ROWS]], len(new)),
+            *_rows([message_row(message, self._caller) for message in messages], len(new)),
         ]
 
     def trespasses(self, paths: Sequence[str]) -> list[str]:
@@ -104,7 +105,7 @@ class News:
 
     def loose_ends(self) -> list[str]:
         tasks = self._untold("stop-task", self._held)
-        mail = self._untold("stop-mail", (message.id for message in self._unread))
+        mail = self._untold("stop-mail", self._unread)
         if not tasks and not mail:
             return []
         lines = [f"Task board, before you stop as {word(self._caller)}:"]

@@ -1,5 +1,6 @@
 """Which tasks depend on a key, whether or not that key is on the board."""
 
+from ..columns import DEPENDS_ON
 from ..fold import Fold
 from ..records import TaskRow
 
@@ -7,9 +8,9 @@ from ..records import TaskRow
 class Dependents:
     def __init__(self, fold: Fold) -> None:
         self.of: dict[str, dict[str, None]] = {}
-        for key, row in fold.tasks.rows.items():
-            if row.task.depends_on:
-                self._move(key, None, row)
+        for key, dependencies in zip(fold.tasks.rows, fold.tasks.column(DEPENDS_ON), strict=True):
+            for dependency in dependencies:
+                self.of.setdefault(dependency, {})[key] = None
         fold.tasks.listeners.append(self._move)
 
     def _move(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, insort
 
 from .. import limits
+from ..columns import CLOSED_AT
 from ..fold import Fold
 from ..records import Finding, FindingRow
 from .groups import remove_sorted
@@ -10,10 +11,13 @@ from .groups import remove_sorted
 
 class Backlog:
     def __init__(self, fold: Fold) -> None:
-        self._slots: dict[str, int] = {}
-        self._open: dict[str, Finding] = {}
-        self._closed_at: list[float] = []
-        fold.findings.follow(self._move)
+        rows, closed_at = fold.findings.rows, fold.findings.column(CLOSED_AT)
+        self._slots = {name: slot for slot, name in enumerate(rows)}
+        self._open = {
+            name: rows[name].finding for name, at in zip(rows, closed_at, strict=True) if at is None
+        }
+        self._closed_at = sorted([at for at in closed_at if at is not None])
+        fold.findings.listeners.append(self._move)
 
     def __len__(self) -> int:
         return len(self._open)

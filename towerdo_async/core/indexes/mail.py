@@ -7,23 +7,28 @@ the newest settled ones.
 
 import math
 from bisect import bisect_left, insort
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from heapq import merge
-from itertools import takewhile
+from itertools import compress, count, islice
+from operator import itemgetter
+from typing import Any
 
 from .. import limits
+from ..columns import ENVELOPE, SENT_AT, envelope_of
 from ..fold import Fold
 from ..identity import EVERYONE, TOWER, bucket, same_agent
-from ..records import Message
-from .groups import remove_sorted
+from ..records import Envelope, Message
+from .groups import leave, remove_sorted
 from .owners import Owners
 
-# Time, arrival and id: sorts messages in fold order.
-Stamp = tuple[float, int, str]
+# Time, arrival, id and envelope: sorts messages in fold order, and spares reading them.
+Stamp = tuple[float, int, str, Envelope]
+# Sorts just before the stamps of its time.
+Cutoff = tuple[float]
+Addressed = Message | Envelope
 
 
-def addressees(message: Message) -> tuple[str, ...]:
+def addressees(message: Addressed) -> tuple[str, ...]:
     return message.audience if message.to == EVERYONE else (message.to,)
 
 
@@ -33,11 +38,11 @@ def _among(identity: str, labels: tuple[str, ...]) -> bool:
     return identity.startswith("session-") and any(same_agent(identity, name) for name in labels)
 
 
-def is_for(message: Message, identity: str) -> bool:
+def is_for(message: Addressed, identity: str) -> bool:
     return _among(identity, addressees(message)) and not _among(identity, (message.sender,))
 
 
-def has_read(message: Message, identity: str) -> bool:
+def has_read(message: Addressed, identity: str) -> bool:
     return _among(identity, message.read_by)
 
 
@@ -50,7 +55,7 @@ class Mailbox:
         self.unread: list[Stamp] = []
         self.unread_by_task: dict[str, list[Stamp]] = {}
 
-    def lists_for(self, message: Message) -> Iterator[list[Stamp]]:
+    def lists_for(self, message: Envelope) -> Iterator[list[Stamp]]:
         if is_for(message, self.identity):
             yield self.addressed
             if not has_read(message, self.identity):
@@ -69,31 +74,36 @@ class Mail:
         self._owners = fold.index(Owners)
         self._owners.came_or_went = self._owners_changed = set[str]()
         self._arrivals = len(self._messages)
-        self._stamps: dict[str, Stamp] = {
-            message.id: (message.at, arrival, message.id)
-            for arrival, message in enumerate(self._messages.values())
-            if message.task_key is None or not message.is_note
-        }
-        self._pending: list[Stamp] = []
-        self._pending_ids: set[str] = set()
-        self._settled: list[Stamp] = []
-        self._unacked_by = defaultdict[str, set[str]](set)
         self._boxes: Boxes = {}
         self._histories: Boxes = {}
-        for stamp in sorted(self._stamps.values()):
-            message = self._messages[stamp[2]]
-            was_read = message.to in message.read_by and message.to != EVERYONE
-            is_pending = not was_read and self._await_acks(message)
-            (self._pending if is_pending else self._settled).append(stamp)
+        # Messages with the same envelope share their fate, so it is decided once for all.
+        self._alike: dict[Envelope, dict[str, Stamp]] = {}
+        self._awaited: set[Envelope] = set()
+        """The envelopes of pending mail."""
+        self._unacked_by: dict[str, set[Envelope]] = {}
+        self._pending: list[Stamp] = []
+        self._settled: list[Stamp] = []
+        envelopes: list[Any] = fold.messages.column(ENVELOPE)
+        places = {
+            envelope: (self._admit(envelope), self._lists_for(envelope)[0])
+            for envelope in set(envelopes) - {None}
+        }
+        stamps = zip(fold.messages.column(SENT_AT), count(), self._messages, envelopes)
+        for stamp in sorted(compress(stamps, envelopes)):
+            alike, timeline = places[stamp[3]]
+            alike[stamp[2]] = stamp
+            timeline.append(stamp)
         fold.messages.listeners.append(self._move)
 
-    def is_fully_read(self, message: Message) -> bool:
+    def is_fully_read(self, message: Addressed) -> bool:
         if message.to == TOWER:
             return has_read(message, TOWER)
         return not any(map(self._owners.reaches, _yet_to_ack(message)))
 
     def stamp(self, message: Message) -> Stamp:
-        return self._stamps[message.id]
+        envelope = envelope_of(message)
+        assert envelope is not None
+        return self._alike[envelope][message.id]
 
     def retained(self, now: float) -> list[Message]:
         """The mail in the default view, in fold order."""
@@ -103,80 +113,93 @@ class Mail:
 
     def inbox(self, identity: str, now: float) -> "Inbox":
         cutoff, settled = self._window(now)
-        box = self._box(self._boxes, identity, self._pending)
+        box = self._box(self._boxes, identity, self._awaited)
         return Inbox(box, settled, cutoff, self._messages)
 
     def everything(self, identity: str) -> "Inbox":
         """Every message ever addressed to `identity`, retired or not."""
-        box = self._box(self._histories, identity, merge(self._pending, self._settled))
-        return Inbox(box, [], (-math.inf, -1, ""), self._messages)
+        box = self._box(self._histories, identity, self._alike)
+        return Inbox(box, [], (-math.inf,), self._messages)
 
-    def _box(self, boxes: Boxes, identity: str, stamps: Iterable[Stamp]) -> Mailbox:
-        """The mailbox of `identity`, filled from `stamps` on first use and kept current after."""
+    def _box(self, boxes: Boxes, identity: str, envelopes: Iterable[Envelope]) -> Mailbox:
+        """The mailbox of `identity`, filled from `envelopes` on first use and then kept current."""
         name = bucket(identity)
         neighbours = boxes.setdefault(name, {})
         if identity not in neighbours:
             box = neighbours[identity] = Mailbox(identity)
-            for stamp in stamps:
-                message = self._messages[stamp[2]]
-                if message.to.startswith(name) or message.to == EVERYONE:
-                    for entries in box.lists_for(message):
-                        entries.append(stamp)
+            for envelope in envelopes:
+                if envelope.to == EVERYONE or envelope.to.startswith(name):
+                    for stamps in box.lists_for(envelope):
+                        stamps += self._alike[envelope].values()
+            for stamps in (box.addressed, box.unread, *box.unread_by_task.values()):
+                stamps.sort()
         return neighbours[identity]
 
     def _lookup(self, stamps: Iterable[Stamp]) -> list[Message]:
         return [self._messages[stamp[2]] for stamp in stamps]
 
-    def _window(self, now: float) -> tuple[Stamp, list[Stamp]]:
+    def _window(self, now: float) -> tuple[Cutoff, list[Stamp]]:
         """Where retained pending mail begins, and the settled mail that is retained."""
         # Put off until a read, so that an owner who comes and goes costs a write nothing.
         while self._owners_changed:
-            for message_id in list(self._unacked_by.get(self._owners_changed.pop(), ())):
-                message = self._messages[message_id]
-                if self.is_fully_read(message) == (message_id in self._pending_ids):
-                    self._move(message_id, message, message)
-        cutoff = (now - limits.UNREAD_KEPT_FOR, -1, "")
+            for envelope in self._unacked_by.get(self._owners_changed.pop(), ()):
+                if self.is_fully_read(envelope) == (envelope in self._awaited):
+                    self._refile(envelope)
+        cutoff = (now - limits.UNREAD_KEPT_FOR,)
         room = limits.MESSAGES_KEPT - (len(self._pending) - bisect_left(self._pending, cutoff))
         return cutoff, self._settled[-room:] if room > 0 else []
 
     def _move(self, message_id: str, old: Message | None, new: Message | None) -> None:
-        stamp = None if old is None else self._stamps.pop(message_id, None)
-        if old is not None and stamp is not None:
-            for stamps in self._lists_for(old):
+        stamp = None
+        if old is not None and (envelope := envelope_of(old)):
+            stamp = self._alike[envelope].pop(message_id)
+            for stamps in self._lists_for(envelope):
                 remove_sorted(stamps, stamp)
-            self._pending_ids.discard(message_id)
-            for name in _yet_to_ack(old):
-                self._unacked_by[bucket(name)].discard(message_id)
-        if new is None or new.is_note:
-            return
-        self._arrivals += 1
-        stamp = (new.at, self._arrivals if stamp is None else stamp[1], message_id)
-        self._stamps[message_id] = stamp
-        self._await_acks(new)
-        for stamps in self._lists_for(new):
-            insort(stamps, stamp)
+            if not self._alike[envelope]:
+                self._forget(envelope)
+        if new is not None and (envelope := envelope_of(new)):
+            alike = self._alike.get(envelope) or self._admit(envelope)
+            self._arrivals += 1
+            stamp = new.at, stamp[1] if stamp else self._arrivals, message_id, envelope
+            alike[message_id] = stamp
+            for stamps in self._lists_for(envelope):
+                insort(stamps, stamp)
 
-    def _await_acks(self, message: Message) -> bool:
-        """Note who has yet to acknowledge `message`, and say whether that makes it pending."""
-        is_pending = False
-        for name in _yet_to_ack(message):
-            self._unacked_by[bucket(name)].add(message.id)
-            is_pending = is_pending or message.to == TOWER or self._owners.reaches(name)
-        if is_pending:
-            self._pending_ids.add(message.id)
-        return is_pending
+    def _admit(self, envelope: Envelope) -> dict[str, Stamp]:
+        for name in _yet_to_ack(envelope):
+            self._unacked_by.setdefault(bucket(name), set()).add(envelope)
+        if not self.is_fully_read(envelope):
+            self._awaited.add(envelope)
+        return self._alike.setdefault(envelope, {})
 
-    def _lists_for(self, message: Message) -> list[list[Stamp]]:
-        is_pending = message.id in self._pending_ids
+    def _forget(self, envelope: Envelope) -> None:
+        del self._alike[envelope]
+        self._awaited.discard(envelope)
+        for name in set(map(bucket, _yet_to_ack(envelope))):
+            leave(self._unacked_by, name, envelope)
+
+    def _refile(self, envelope: Envelope) -> None:
+        """Move the mail with this envelope from pending to settled, or back."""
+        before = self._lists_for(envelope)
+        self._awaited ^= {envelope}
+        after = self._lists_for(envelope)
+        for stamp in self._alike[envelope].values():
+            for stamps in before:
+                remove_sorted(stamps, stamp)
+            for stamps in after:
+                insort(stamps, stamp)
+
+    def _lists_for(self, envelope: Envelope) -> list[list[Stamp]]:
+        is_pending = envelope in self._awaited
         lists = [self._pending if is_pending else self._settled]
         for boxes in (self._histories, self._boxes) if is_pending else (self._histories,):
-            for name in boxes and set(map(bucket, addressees(message))) & boxes.keys():
+            for name in boxes and set(map(bucket, addressees(envelope))) & boxes.keys():
                 for box in boxes[name].values():
-                    lists += box.lists_for(message)
+                    lists += box.lists_for(envelope)
         return lists
 
 
-def _yet_to_ack(message: Message) -> list[str]:
+def _yet_to_ack(message: Addressed) -> list[str]:
     if not message.read_by and message.to != EVERYONE:
         return [message.to]
     done = (*message.read_by, message.sender) if message.to == EVERYONE else message.read_by
@@ -187,12 +210,12 @@ class Inbox:
     """The retained mail of one identity at one moment."""
 
     def __init__(
-        self, box: Mailbox, settled: list[Stamp], cutoff: Stamp, messages: dict[str, Message]
+        self, box: Mailbox, settled: list[Stamp], cutoff: Cutoff, messages: Mapping[str, Message]
     ) -> None:
         self._box, self._cutoff, self._messages = box, cutoff, messages
         self._settled = Mailbox(box.identity)
         for stamp in settled:
-            for stamps in self._settled.lists_for(messages[stamp[2]]):
+            for stamps in self._settled.lists_for(stamp[3]):
                 stamps.append(stamp)
 
     @property
@@ -208,14 +231,19 @@ class Inbox:
         return task_key in self._settled.unread_by_task or bool(stamps and self._count(stamps))
 
     def newest(self) -> Iterator[Message]:
-        return self._newest_first(self._box.addressed, self._settled.addressed)
+        ids = self._newest_first(self._box.addressed, self._settled.addressed)
+        return map(self._messages.__getitem__, ids)
 
     def newest_unread(self) -> Iterator[Message]:
+        return map(self._messages.__getitem__, self.unread_ids())
+
+    def unread_ids(self) -> Iterator[str]:
+        """Newest first."""
         return self._newest_first(self._box.unread, self._settled.unread)
 
     def _count(self, pending: list[Stamp]) -> int:
         return len(pending) - bisect_left(pending, self._cutoff)
 
-    def _newest_first(self, pending: list[Stamp], settled: list[Stamp]) -> Iterator[Message]:
-        fresh = takewhile(self._cutoff.__lt__, reversed(pending))
-        return (self._messages[s[2]] for s in merge(fresh, reversed(settled), reverse=True))
+    def _newest_first(self, pending: list[Stamp], settled: list[Stamp]) -> Iterator[str]:
+        fresh = islice(reversed(pending), self._count(pending))
+        return map(itemgetter(2), merge(fresh, reversed(settled), reverse=True))

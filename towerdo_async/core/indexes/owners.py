@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from ..columns import OWNER, SLOT
 from ..identity import bucket, same_agent
 from ..records import TaskRow
 
@@ -18,8 +19,8 @@ class Owners:
         self._first_slot: dict[str, int] = {}
         self._by_bucket: dict[str, set[str]] = {}
         slots = defaultdict[str | None, list[int]](list)
-        for row in fold.tasks.rows.values():
-            slots[row.task.owner].append(row.slot)
+        for owner, slot in zip(fold.tasks.column(OWNER), fold.tasks.column(SLOT), strict=True):
+            slots[owner].append(slot)
         for owner in filter(None, slots):
             self.slots[owner] = set(slots[owner])
             self._toggle(owner)

@@ -3,7 +3,9 @@
 import math
 from bisect import insort
 from collections.abc import Mapping
+from itertools import compress
 
+from ..columns import IS_OPEN
 from ..fold import Fold
 from ..records import Task, TaskRow
 from .groups import leave, remove_sorted
@@ -19,7 +21,7 @@ def place(row: TaskRow) -> Place:
 def unresolved(task: Task, rows: Mapping[str, TaskRow]) -> list[str]:
     """The dependencies of `task` that are unfinished or missing."""
     return [
-        key for key in task.depends_on if key not in rows or rows[key].task.status != "completed"
+        k for k in task.depends_on if not (row := rows.get(k)) or row.task.status != "completed"
     ]
 
 
@@ -42,9 +44,8 @@ class Work:
         self._rows = fold.tasks.rows
         self._queued: dict[str, tuple[str | None, Place]] = {}
         self._waiting_on: dict[str, set[str]] = {}
-        for key, row in self._rows.items():
-            if row.task.status != "completed":
-                self._enter(key, row)
+        for key in compress(self._rows, fold.tasks.column(IS_OPEN)):
+            self._enter(key, self._rows[key])
         fold.tasks.listeners.append(self._move)
 
     def claims_before(self, cutoff: float) -> list[TaskRow]:

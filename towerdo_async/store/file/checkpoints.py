@@ -1,21 +1,24 @@
 """The checkpoint beside a log. It is trusted only if every byte that it covers is unchanged."""
 
+import mmap
 import os
 import struct
 import threading
 from collections.abc import Iterator
 from contextlib import suppress
+from io import BufferedReader
 from itertools import chain
 
 from ...core import checkpoint
 from ...core.fold import Fold
 from ...core.lines import Extent
-from ..protocol import BLOCK_BYTES
 from . import disk
 from .paths import BoardFiles
 
 # The size and CRC of the part of the log that was folded.
 _COVERS = struct.Struct(">QI")
+# Each block costs two waits for the GIL, and a larger one would not stay in the CPU's cache.
+_VERIFY_BYTES = 1 << 20
 
 
 def load(path: str, log: int, size: int) -> tuple[Fold, Extent] | None:
@@ -32,13 +35,11 @@ def load(path: str, log: int, size: int) -> tuple[Fold, Extent] | None:
         verifying = threading.Thread(target=verify)
         verifying.start()
         try:
-            loader = checkpoint.Loader()
-            while block := file.read(BLOCK_BYTES):
-                loader.add(block)
+            fold = checkpoint.load(_rest_of(file))
         finally:
             verifying.join()
-        if loader.fold and found[0] == covered:
-            return loader.fold, covered
+        if fold and found[0] == covered:
+            return fold, covered
     return None
 
 
@@ -51,9 +52,13 @@ def save(files: BoardFiles, covered: Extent, pieces: Iterator[bytes], log: os.st
         disk.replace_file(files.checkpoint, chain([heading], pieces), durable=False, like=log)
 
 
+def _rest_of(file: BufferedReader) -> memoryview:
+    """A private copy, since mapping the file itself would let a truncation kill the process."""
+    memory = mmap.mmap(-1, os.fstat(file.fileno()).st_size or 1, access=mmap.ACCESS_COPY)
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)  # faulting small pages in costs more than the reading
+    return memoryview(memory)[: file.readinto(memory)]
+
+
 def _without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK)
-
-
-# Each block costs two waits for the GIL, which the loading thread holds a millisecond at a time.
-_VERIFY_BYTES = 8 << 20

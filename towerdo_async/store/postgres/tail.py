@@ -137,7 +137,7 @@ class Tail:
         self.place = Place(self.place.log, reading.stop, reading.head)
 
     async def _load_checkpoint(self, run: Runner) -> bool:
-        log, loader, offset = self.place.log, checkpoint.Loader(), 0
+        log, saved = self.place.log, bytearray()
 
         def fetch(start: int) -> Awaitable[Any]:
             return run(
@@ -150,12 +150,12 @@ class Tail:
 
         row = first = await fetch(0)
         while row and row[2] and row[:2] == first[:2]:  # a peer may save a newer one meanwhile
-            offset += BATCH_BYTES
-            row = await in_thread_during(fetch(offset), partial(loader.add, row[2]))
-        if loader.fold:
-            self.fold, self.place = loader.fold, Place(log, *first[:2])
+            following = fetch(len(saved) + len(row[2]))
+            row = await in_thread_during(following, partial(saved.extend, row[2]))
+        if fold := await in_thread(lambda: checkpoint.load(memoryview(saved))):
+            self.fold, self.place = fold, Place(log, *first[:2])
             self.checkpointed = self.place.offset
-        return bool(loader.fold)
+        return bool(fold)
 
     async def _follow_compaction(self, run: Runner, live: int) -> None:
         """Move from the end of an archived log to its successor, keeping the fold if we can."""

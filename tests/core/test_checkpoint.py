@@ -1,0 +1,106 @@
+"""A fold that came from a checkpoint answers as one that read the whole log, and reads few rows."""
+
+from random import Random
+
+import pytest
+
+from benchmarks.boards import write_board
+from tests.support import NOW, contents, finding, lines, mail, removal, upsert
+from towerdo_async import Settings, View
+from towerdo_async.core import checkpoint, limits, packed
+from towerdo_async.core.fold import Fold, Savepoint
+from towerdo_async.core.indexes.dependents import Dependents
+from towerdo_async.core.indexes.mail import Mail
+from towerdo_async.core.rules import claims, tasks
+from towerdo_async.core.rules.mail import page
+from towerdo_async.core.scene import Log, Scene
+from towerdo_async.core.session import Session
+from towerdo_async.views.glance import reminder
+from towerdo_async.views.status import StatusRequest, render_status
+
+# The short label is an alias of the long one for delivery.
+PEOPLE = ["ann", "bob", "tower", "session-0123abcd", "session-0123abcd-00000001"]
+KEYS = "abcdefgh"
+
+
+def random_line(dice):
+    key, by, name = dice.choice(KEYS), dice.choice(PEOPLE), str(dice.randrange(80))
+    at = NOW - dice.choice([0, 0, 1, 1.5, 2, 20 * limits.DAY])
+    some = dice.sample(PEOPLE, dice.randrange(3))
+    task = {"owner": dice.choice([None, *PEOPLE]), "scope": ["src/**"]}
+    task["dependsOn"] = dice.sample(KEYS.replace(key, ""), dice.randrange(2))
+    events = [
+        upsert(key, by, at, status=dice.choice(["pending", "in_progress"]), **task),
+        upsert(key, by, at, status="completed", changedFiles=[f"src/{name}"], **task),
+        removal(key, by, at),
+        mail(name, dice.choice(PEOPLE), by, at, readBy=some),
+        mail(name, dice.choice(PEOPLE), by, at, taskKey=key),
+        mail(name, "all", by, at, readBy=some),
+        mail(key + name, f"task:{key}", by, at, taskKey=key),
+        finding(name[0], by, at, status=dice.choice(["open", "done"])),
+    ]
+    return lines(dice.choice(events))
+
+
+def reloaded(fold):
+    return checkpoint.load(memoryview(b"".join(checkpoint.Draft(fold).pieces())))
+
+
+def scene_of(fold, now=NOW):
+    return Scene(fold, now, Settings(), Session("reader", now), lambda: Log("board", 1), list)
+
+
+def answers(fold):
+    """Something from every index."""
+    scene, view = scene_of(fold), View(fold)
+    requests = [StatusRequest("all"), StatusRequest(owner="ann")]
+    return {
+        "rows": contents(view),
+        "ready": view.ready,
+        "notes": [view.notes(key) for key in KEYS],
+        "dependents": {key: set(keys) for key, keys in fold.index(Dependents).of.items()},
+        "retained": fold.index(Mail).retained(NOW),
+        "inboxes": [page(scene, name, old, 100) for name in PEOPLE for old in (False, True)],
+        "dashboards": [render_status(scene, name, r) for name in PEOPLE for r in requests],
+    }
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_every_index_answers_alike_however_the_fold_came_about(seed, monkeypatch):
+    monkeypatch.setattr(packed, "PIECE_ROWS", 3)
+    dice, log, following = Random(seed), [], Fold()
+    for _ in range(6):
+        tail = [random_line(dice) for _ in range(dice.randrange(60))]
+        before, view = answers(following), View(following)
+        late, early = reloaded(following), reloaded(following)
+        assert answers(early) == before
+        savepoint = Savepoint(early)
+        early.feed([random_line(dice) for _ in range(5)])
+        savepoint.roll_back()
+        log += tail
+        whole = Fold()
+        whole.feed(log)
+        for fold in (following, late, early):
+            fold.feed(tail)
+            assert answers(fold) == answers(whole)
+        assert contents(view) == before["rows"]
+        following = dice.choice([following, late, early])
+
+
+@pytest.mark.parametrize("shape", ["team", "mostly mail"])
+def test_everyday_work_decodes_few_rows(tmp_path, shape, monkeypatch):
+    write_board(tmp_path / "log", shape, 20_000)
+    fold = Fold()
+    fold.feed((tmp_path / "log").read_bytes().splitlines())
+    unpacked, unpack = [], packed.Packed._unpack
+    monkeypatch.setattr(
+        packed.Packed, "_unpack", lambda *arguments: unpacked.append(1) or unpack(*arguments)
+    )
+    scene = scene_of(reloaded(fold), fold.recent[-1].at)
+    assert View(scene.fold).counts == View(fold).counts
+    assert reminder(scene, "coder-1") == reminder(scene_of(fold, scene.now), "coder-1")
+    assert claims.claim_next(scene, "coder-1", (), False)[1]
+    tasks.add(scene, "coder-1", [{"key": "new", "subject": "Text", "dependsOn": ["task-0"]}])
+    page(scene, "coder-1", False, 20)
+    assert 0 < len(unpacked) < 100
+    assert len(scene.fold.tasks.rows) + len(scene.fold.messages.rows) > 7_000

@@ -1,0 +1,42 @@
+"""What the indexes need to know of every row. A checkpoint keeps it apart from the rows."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from operator import attrgetter
+from typing import Generic, NamedTuple, TypeVar
+
+from .records import Envelope, FindingRow, Message, TaskRow
+
+Row = TypeVar("Row")
+Value = TypeVar("Value")
+
+
+class Column(NamedTuple, Generic[Row, Value]):
+    of: Callable[[Row], Value]
+    kind: object
+    """The type that its values are decoded as."""
+    repeats: bool = False
+    """Whether many rows have one value, which they then share."""
+
+
+_envelope = lru_cache(maxsize=1024)(Envelope)
+
+
+def envelope_of(message: Message) -> Envelope | None:
+    """None for a note, which is in nobody's mail."""
+    key = message.task_key
+    if key is not None and message.is_note:
+        return None
+    return _envelope(message.to, message.sender, message.read_by, message.audience, key)
+
+
+IS_OPEN = Column[TaskRow, bool](lambda row: row.task.status != "completed", bool)
+OWNER = Column[TaskRow, str | None](attrgetter("task.owner"), str | None, repeats=True)
+SLOT = Column[TaskRow, int](attrgetter("slot"), int)
+UPDATED_AT = Column[TaskRow, float](attrgetter("task.updated_at"), int | float)
+DEPENDS_ON = Column[TaskRow, tuple[str, ...]](attrgetter("task.depends_on"), tuple[str, ...])
+SENT_AT = Column[Message, float](attrgetter("at"), int | float)
+ENVELOPE = Column[Message, Envelope | None](envelope_of, Envelope | None, repeats=True)
+CLOSED_AT = Column[FindingRow, float | None](
+    lambda row: row.finding.at if row.finding.is_closed else None, int | float | None
+)
