@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import time
-from collections import deque
 from contextlib import asynccontextmanager
 from fnmatch import fnmatchcase
 
@@ -87,24 +86,6 @@ def refold_compact(path):
             file.flush()
             os.fsync(file.fileno())
     os.replace(f"{path}.tmp", path)
-
-
-def bare_decode(path):
-    """The floor of a fold: msgspec makes each line's record, which is not checked or kept."""
-    import msgspec
-
-    from towerdo_async import Event
-
-    decode = msgspec.json.Decoder(Event).decode
-    with open(path, "rb") as file:
-        while lines := file.readlines(256 << 10):
-            remaining = map(decode, lines)
-            while True:
-                try:
-                    deque(remaining, maxlen=0)
-                    break
-                except ValueError:
-                    continue
 
 
 def bare_write(path, line):

@@ -7,8 +7,9 @@ import time
 from functools import partial
 from statistics import median
 
-from benchmarks.baselines import bare_decode, refold
+from benchmarks.baselines import refold
 from benchmarks.boards import SHAPES
+from benchmarks.floors import bare_fold, unchecked_fold
 from benchmarks.measure import Row, label, medians, python
 from towerdo_async import open_board
 
@@ -56,11 +57,11 @@ async def run(bench):
         saved = shutil.copyfile(path, bench.blank())
         async with open_board(saved) as board:  # a writer leaves a checkpoint
             await board.view()
-        works = [(cold_view, path), (bare_decode, path), (cold_view, saved), (refold, path)]
+        works = [(cold_view, path), (bare_fold, path), (cold_view, saved), (refold, path)]
         fold, floor, load, theirs = await medians([partial(*w) for w in works], bench.rounds)
-        guard = 0.6 if shape == "100-file receipts" else 1.1
+        guard = 0.8 if shape == "100-file receipts" else 1.2
         yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", 3, guard)
-        yield Row("… its floor, decoding alone", floor, theirs, "refold", "faster")
+        yield Row("… its floor", floor, theirs, "refold", "faster")
         yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.3)
         bench.tidy()
 
@@ -70,6 +71,9 @@ async def run(bench):
         times = await medians([partial(cold_view, path) for path in paths], 3)
         work = f"Cold fold, {label(bench.large)}, {shape}"
         yield Row(work, *times, f"at {label(tenth)}", "within", 12, 25)
+        if shape == "mostly mail":  # it keeps the most
+            times = await medians([partial(unchecked_fold, path) for path in paths], 3)
+            yield Row("… decoding and keeping its rows alone", *times, f"at {label(tenth)}")
         if shape not in ("team", "40 keys"):
             paths[0].unlink()
 

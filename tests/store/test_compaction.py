@@ -99,7 +99,7 @@ async def test_an_open_reader_moves_to_the_new_log_without_folding_it(board, pat
     async with open_board(path, read_only=True) as reader:
         before = contents(await reader.view())
         await board.compact()
-        monkeypatch.setattr(Fold, "feed", None)
+        monkeypatch.setattr(Fold, "read", None)
         assert contents(await reader.view()) == before
 
 

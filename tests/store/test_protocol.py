@@ -187,8 +187,10 @@ async def test_a_checkpoint_spares_the_fold_and_changes_no_answer(
         await board.send("all", "Broadcast", "With an audience")
     async with open_board(location, identity="planner") as board:
         await board.note("task-1", "After it")
-    fed, feed = [], Fold.feed
-    monkeypatch.setattr(Fold, "feed", lambda fold, lines: (fed.extend(lines), feed(fold, lines)))
+    fed, read = [], Fold.read
+    monkeypatch.setattr(
+        Fold, "read", lambda f, data: (fed.extend(data.splitlines()), read(f, data))
+    )
 
     async def answers():
         async with open_board(location, identity="coder-1", read_only=True, clock=clock) as board:

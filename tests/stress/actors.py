@@ -34,8 +34,8 @@ def sabotage(part):
         lease.Lease.is_ours = lease.Lease.is_unreaped = lambda self: True
         lease.Lease.release = lease.Lease.pass_on = lambda self: None
     elif part == "tail":  # decide on the fold as it was, and skip what peers have added
-        feed = tail.Fold.feed
-        tail.Fold.feed = lambda fold, new: feed(fold, new if not fold.lines else [])
+        read = tail.Fold.read
+        tail.Fold.read = lambda fold, new: read(fold, new if not fold.lines else b"")
 
 
 def dawdle():

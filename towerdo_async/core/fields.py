@@ -124,7 +124,7 @@ def check_coherent(task: Task) -> None:
 def are_clean(tasks: Sequence[Task]) -> bool:
     """Whether `tasks`, whose lengths the decoder has checked, pass every rule as they stand."""
     keys = [task.key for task in tasks]
-    texts = [task.subject for task in tasks]
+    texts: list[str] = []
     for task in tasks:
         texts += task.scope
         if len(task.scope) > 1 and len(set(task.scope)) < len(task.scope):
@@ -145,6 +145,7 @@ def are_clean(tasks: Sequence[Task]) -> bool:
         and _KEYS.fullmatch(joined) is not None
         and all(map(_is_clean_owner, {task.owner for task in tasks}))
         and _are_trimmed(texts, one_line=True)
+        and _are_trimmed([task.subject for task in tasks], one_line=True)
         and _are_trimmed([task.description for task in tasks if task.description], one_line=False)
     )
 
@@ -159,6 +160,8 @@ def _is_clean_owner(name: str | None) -> bool:
 
 def _are_trimmed(column: list[str], *, one_line: bool) -> bool:
     joined = "".join(column)
+    if joined.isascii() and not any(map(joined.__contains__, " \t\n\v\f\r")):
+        return True  # as paths usually are
     return (
         list(map(str.strip, column)) == column
         and "\ufeff" not in joined  # the one character that `trim` takes and `strip` leaves

@@ -10,11 +10,12 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from . import limits
-from .decode import decode
+from .decode import decode, decode_whole
 from .events import BLANK, Event, FindingEvent, MessageEvent, NonEvent, TaskEvent, encode
 from .header import Frame, Header
 from .identity import EVERYONE
 from .indexes.owners import Owners
+from .lines import lines_of
 from .records import ABSENT, NOTE_PREFIX, FindingRow, Message, TaskRow
 from .table import Table
 
@@ -72,6 +73,14 @@ class Fold:
         if self._in_a_hurry:
             raise TakesLong
 
+    def read(self, data: bytes) -> None:
+        """Fold the log's next whole lines, given in one piece."""
+        # A log with one bad line tends to have more, and each would waste a try.
+        if self.frame.started and not self.skipped and (events := decode_whole(data)):
+            self._apply_framed(*self.frame.cut(events))
+        else:
+            self.feed(lines_of(data))
+
     def feed(self, lines: Sequence[bytes]) -> None:
         """Fold the log's next physical lines."""
         header = self.frame.header
@@ -79,11 +88,16 @@ class Fold:
         if self.frame.header is not None and header is None:
             self.revision = self.frame.header.revision
             self.lines += 1
+        self._apply_framed(decode(snapshot) if snapshot else (), decode(events))
+
+    def _apply_framed(
+        self, snapshot: Sequence[Event | NonEvent], events: Sequence[Event | NonEvent]
+    ) -> None:
         if snapshot:
             revision = self.revision
-            self.apply(decode(snapshot))
+            self.apply(snapshot)
             self.revision = revision
-        self.apply(decode(events))
+        self.apply(events)
 
     def append(self, events: Sequence[Event]) -> None:
         """Fold events that are about to be written, as `feed` will fold their lines."""
@@ -102,8 +116,9 @@ class Fold:
                 self.tasks.put(key, replace(row, touched_at=row.claim_clock))
 
     def apply(self, events: Sequence[Event | NonEvent]) -> None:
-        # The hot loop of a cold fold: hence the locals, and `Table.put` written out for tasks.
+        # The hot loop of a cold fold: hence the locals, and `Table.put` written out.
         rows, listeners, last_seen = self.tasks.rows, self.tasks.listeners, self.last_seen.rows
+        messages, is_mail_followed = self.messages.rows, bool(self.messages.listeners)
         seen: dict[str | None, float] = {}
         task_events, non_events, never = 0, 0, -math.inf
         for event in events:
@@ -131,8 +146,11 @@ class Fold:
                         for listener in listeners:
                             listener(key, old, row)
             elif type(event) is MessageEvent:
-                by, at = event.by, event.at
-                self._put_message(event.message)
+                by, at, message = event.by, event.at, event.message
+                if is_mail_followed or message.task_key is not None or message.to == EVERYONE:
+                    self._put_message(message)
+                else:
+                    messages[message.id] = message
             elif type(event) is FindingEvent:
                 by, at = event.by, event.at
                 self._put_finding(event)

@@ -8,23 +8,30 @@ from msgspec import Struct
 from . import limits
 
 
+def lines_of(data: bytes) -> list[bytes]:
+    """Each with its newline."""
+    return BytesIO(data).readlines()
+
+
 class Splitter:
     def __init__(self) -> None:
         self.pending = b""
         """The start of an unfinished line, cut once it is known to be too long to fold."""
         self.pending_size = 0
 
-    def split(self, block: bytes) -> list[bytes]:
-        """The lines that `block` finishes, each with its newline."""
-        lines = BytesIO(block).readlines()
-        rest = lines.pop() if lines and not block.endswith(b"\n") else b""
-        if lines and self.pending:
-            lines[0] = self.pending + lines[0]
+    def take(self, block: bytes) -> bytes:
+        """The lines that `block` finishes, in one piece."""
+        whole = b""
+        if end := block.rfind(b"\n") + 1:
+            whole = self.pending + memoryview(block)[:end]
             self.pending, self.pending_size = b"", 0
         if len(self.pending) <= limits.LINE_BYTES:
-            self.pending += rest
-        self.pending_size += len(rest)
-        return lines
+            self.pending += block[end:]
+        self.pending_size += len(block) - end
+        return whole
+
+    def split(self, block: bytes) -> list[bytes]:
+        return lines_of(self.take(block))
 
 
 class Extent(Struct):

@@ -228,7 +228,7 @@ class Tail:
             if self._provisional:
                 self._provisional.roll_back()
                 self._provisional = None
-            self.fold.feed(self._splitter.split(block))
+            self.fold.read(self._splitter.take(block))
             self._note(block)
         if self._splitter.pending and not self._provisional:
             # It counts as a line for now, but whoever appends next may lengthen it.

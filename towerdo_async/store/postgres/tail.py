@@ -133,7 +133,7 @@ class Tail:
 
     def _feed(self, reading: Reading) -> None:
         for start in range(0, len(reading.data), BLOCK_BYTES):
-            self.fold.feed(self._splitter.split(reading.data[start : start + BLOCK_BYTES]))
+            self.fold.read(self._splitter.take(reading.data[start : start + BLOCK_BYTES]))
         self.place = Place(self.place.log, reading.stop, reading.head)
 
     async def _load_checkpoint(self, run: Runner) -> bool:
