@@ -145,6 +145,17 @@ def test_a_token_that_is_passed_on_has_one_holder_and_the_last_removes_it(
     assert not lock.exists()
 
 
+def test_a_token_that_was_passed_on_and_then_removed_is_not_taken_again(passed_on, path, lock):
+    second = Lease(BoardFiles(path))
+    second.acquire()
+    second.pass_on()  # it is not busy, so it removes the token, and closes it only later
+    assert not lock.exists()
+    passed_on.acquire()
+    assert passed_on.is_ours()
+    second.tidy()
+    assert passed_on.is_ours() and lease.is_held(str(lock))
+
+
 def test_an_old_token_is_replaced_since_tower_do_may_be_about_to_reap_it(passed_on, lock):
     (old,) = lock.iterdir()
     os.utime(old, (time.time() - 29,) * 2)

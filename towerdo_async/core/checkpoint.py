@@ -49,8 +49,8 @@ class Draft:
 
     def __init__(self, fold: Fold) -> None:
         counters = fold.revision, fold.skipped, fold.lines, fold.slots
-        recent, last_seen = list(fold.recent), dict(fold.last_seen.rows)
-        self._summary = Summary(VERSION, *counters, copy(fold.frame), recent, last_seen)
+        last_seen = dict(fold.last_seen.rows)
+        self._summary = Summary(VERSION, *counters, copy(fold.frame), fold.recent, last_seen)
         self._tables = [copy(table.rows) for table in fold.tables]
 
     def pieces(self) -> Iterator[bytes]:
@@ -88,5 +88,5 @@ def _fold_of(tables: list[Packed[Any]], summary: Summary) -> Fold:
         table.rows = rows
     fold.revision, fold.skipped = summary.revision, summary.skipped
     fold.lines, fold.slots, fold.frame = summary.lines, summary.slots, summary.frame
-    fold.recent.extend(summary.recent)
+    fold.trail = summary.recent
     return fold

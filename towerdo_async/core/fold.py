@@ -1,9 +1,7 @@
 """The fold: the rows that a log's lines add up to, updated in place as more arrive."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Sequence
-from copy import copy
 from functools import partial
 from typing import Any, TypeVar
 
@@ -37,7 +35,8 @@ class Fold:
         self.findings: Table[FindingRow] = Table()
         self.notes: Table[Thread] = Table()
         self.last_seen: Table[float] = Table()
-        self.recent: deque[Event] = deque(maxlen=limits.RECENT_EVENTS)
+        self.trail: list[Event] = []
+        """Ends with the recent events. Trimmed by making a new list, so a savepoint copies none."""
         self.frame = Frame()
         self.revision = 0
         self.skipped = 0
@@ -51,6 +50,10 @@ class Fold:
     @property
     def tables(self) -> tuple[Table[Any], ...]:
         return self.tasks, self.messages, self.findings, self.notes, self.last_seen
+
+    @property
+    def recent(self) -> list[Event]:
+        return self.trail[-limits.RECENT_EVENTS :]
 
     def index(self, kind: "Callable[[Fold], Index]") -> Index:
         """The fold's one index of this kind, built on first use."""
@@ -169,7 +172,9 @@ class Fold:
                 self.last_seen.put(by, at)
         if non_events:
             events = [event for event in events if type(event) is not NonEvent]
-        self.recent.extend(events[-limits.RECENT_EVENTS :])  # type: ignore[arg-type]
+        self.trail += events[-limits.RECENT_EVENTS :]  # type: ignore[arg-type]
+        if len(self.trail) > 2 * limits.RECENT_EVENTS:
+            self.trail = self.recent
 
     def _put_message(self, message: Message) -> None:
         if message.to == EVERYONE and message.audience is ABSENT:
@@ -200,7 +205,7 @@ class Savepoint:
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
         self._counters = fold.revision, fold.skipped, fold.lines, fold.slots
-        self._frame, self._recent = copy(fold.frame), fold.recent.copy()
+        self._frame, self._trail = replace(fold.frame), (fold.trail, len(fold.trail))
         self._undo: list[tuple[Table[Any], str, Any]] = []
         self._listeners = [(table, partial(self._record, table)) for table in fold.tables]
         for table, listener in self._listeners:
@@ -210,9 +215,9 @@ class Savepoint:
         self._undo.append((table, key, old))
 
     def keep(self) -> None:
-        while self._listeners:
-            table, listener = self._listeners.pop()
+        for table, listener in self._listeners:
             table.listeners.remove(listener)
+        self._listeners = []
 
     def roll_back(self) -> None:
         self.keep()
@@ -220,4 +225,5 @@ class Savepoint:
             table.put(key, old)
         fold = self._fold
         fold.revision, fold.skipped, fold.lines, fold.slots = self._counters
-        fold.frame, fold.recent = self._frame, self._recent
+        fold.frame, (fold.trail, length) = self._frame, self._trail
+        del fold.trail[length:]

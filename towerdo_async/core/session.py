@@ -1,6 +1,7 @@
 """An open board's own identity, and the labels it has written as."""
 
 import os
+from collections.abc import Callable
 
 from . import limits
 from .errors import BudgetFull, StorageError
@@ -31,8 +32,8 @@ class Session:
         self.started_at = started_at
         self.aliases: tuple[str, ...] = ()
         """Other labels that its heartbeat keeps live. Replaced whole, for readers on any thread."""
-        self.is_on_record = False
-        """Whether peers can find its heartbeat. The store keeps this current."""
+        self.is_on_record: Callable[[], bool] = lambda: False
+        """Whether peers can find its heartbeat. The store provides it."""
 
     def speaks_as(self, label: str) -> bool:
         return label == self.identity or label in self.aliases

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -63,9 +62,10 @@ class Engine:
 
     async def commit(self, caller: str, rule: Rule[T], undo: Undo[T] | None = None) -> T:
         self.check(writing=True)
-        with suppress(NotOnRecord):
+        try:
             return await self._writer.submit(caller, rule, undo)
-        await self._heartbeat.beat()  # there was no board to record it on, or it was deleted
+        except NotOnRecord:
+            await self._heartbeat.beat()  # there was no board to record it on, or it was deleted
         self.check(writing=True)
         return await self._writer.submit(caller, rule, undo)
 

@@ -124,8 +124,8 @@ class Writer:
                 write.done.set()
                 if write.abandoned:
                     self._take_back(write)
-            if self._stopping:
-                await anyio.lowlevel.checkpoint()  # a caller cancelled just now may need an undo
+            # Callers go first: one may write again, or need an undo, which spares a wake-up.
+            await anyio.lowlevel.checkpoint()
 
     def stop(self) -> None:
         self._stopping = True

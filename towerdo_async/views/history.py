@@ -61,7 +61,7 @@ def recent(fold: Fold) -> list[Entry]:
     """The last events of the live log, which the fold keeps, so they cost no reading."""
     header = fold.frame.header
     since_snapshot = fold.lines - fold.skipped - (header.snapshot_lines + 1 if header else 0)
-    events = list(fold.recent)[-since_snapshot:] if since_snapshot > 0 else []
+    events = fold.recent[-since_snapshot:] if since_snapshot > 0 else []
     revision = fold.revision - sum(type(event) is TaskEvent for event in events)
     unseen = UNSET if revision else None
     entries, tasks = [], dict[str | None, Task | None]()

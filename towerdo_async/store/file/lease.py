@@ -60,6 +60,10 @@ def _own_prefix() -> str | None:
     return f"{_OURS}{boot_id()}-" if disk.fcntl and boot_id() else None
 
 
+def _is_time_to_share() -> bool:
+    return time.monotonic() % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
+
+
 def _flock(fd: int, *, shared: bool) -> bool:
     try:
         disk.fcntl.flock(
@@ -70,6 +74,11 @@ def _flock(fd: int, *, shared: bool) -> bool:
     return True
 
 
+def _unlock(fd: int) -> None:
+    if _own_prefix():
+        disk.fcntl.flock(fd, disk.fcntl.LOCK_UN)
+
+
 class Lease:
     """One thread's claim on a board's lease."""
 
@@ -78,7 +87,8 @@ class Lease:
         self._token = ""
         self._fd: int | None = None
         """Open on the token that we hold, wait for or have passed on."""
-        self._is_held = self._is_busy = self._syncs_slowly = False
+        self._spent: list[int] = []
+        self._is_held = self._was_proved = self._is_busy = self._syncs_slowly = False
         self._lulls_at = self._let_go_at = 0.0
 
     def acquire(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
@@ -100,7 +110,8 @@ class Lease:
                         "nothing was written; retry, or run `towerdo doctor`"
                     )
             # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
-            time.sleep(random.uniform(0.0001, 0.001 if now - started < 0.5 else 0.02))
+            waited = now - started
+            time.sleep(random.uniform(0, 0.02 if waited > 0.5 else min(waited + 0.0001, 0.001)))
         self._is_held = True
         return True
 
@@ -116,9 +127,10 @@ class Lease:
     def is_ours(self) -> bool:
         """The proof: a holder that was paused may have been reaped without knowing it."""
         try:
-            return os.listdir(self.path) == [self._token]
+            self._was_proved = os.listdir(self.path) == [self._token]
         except (FileNotFoundError, NotADirectoryError):
-            return False
+            self._was_proved = False
+        return self._was_proved
 
     def is_unreaped(self) -> bool:
         """A cheaper look, for after the proof."""
@@ -132,18 +144,17 @@ class Lease:
     def pass_on(self) -> None:
         """Stop holding the lease. The token may stay for the next writer until `release`."""
         self._let_go_at = time.monotonic()
-        is_shared = self._let_go_at % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
         if (
             self._is_busy
-            and is_shared
+            and _is_time_to_share()
             and not self._syncs_slowly
             and self._fd is not None
             and _own_prefix()
         ):
             self._is_held = False
-            disk.fcntl.flock(self._fd, disk.fcntl.LOCK_UN)
+            _unlock(self._fd)
         else:
-            self.release()
+            self._remove_token()
 
     def expect_more(self) -> None:
         """Call when a write has been synced. A token that is passed on stays for that long."""
@@ -153,17 +164,29 @@ class Lease:
 
     def release(self) -> None:
         """Remove the token, unless another writer holds it and so will."""
+        self._remove_token()
+        self.tidy()
+
+    def tidy(self) -> None:
+        """Call after `pass_on`, once nobody waits: freeing a token can take as long as a sync."""
+        while self._spent:
+            with _forking:
+                _token_fds.discard(fd := self._spent.pop())
+                os.close(fd)
+
+    def _remove_token(self) -> None:
         fd, self._fd, self._is_held = self._fd, None, False
         if fd is None:
             return
+        self._spent.append(fd)
         with suppress(OSError):
             if not _own_prefix() or _flock(fd, shared=True):
-                # Only this token. If it is gone, the directory may be a new holder's.
-                os.unlink(f"{self.path}/{self._token}")
-                os.rmdir(self.path)
-        with _forking:
-            _token_fds.discard(fd)
-            os.close(fd)
+                try:
+                    # Only this token. If it is gone, the directory may be a new holder's.
+                    os.unlink(f"{self.path}/{self._token}")
+                    os.rmdir(self.path)
+                finally:
+                    _unlock(fd)
 
     def _attempt(self) -> bool:
         try:
@@ -184,7 +207,7 @@ class Lease:
             os.mkdir(self.path)
         except FileExistsError:
             with suppress(OSError):
-                names = os.listdir(self.path)
+                names = os.listdir(self.path) if _is_time_to_share() else []
                 is_ours = prefix and len(names) == 1 and names[0].startswith(prefix)
                 # Whoever holds it last removes the directory, which another user's may forbid.
                 if is_ours and os.lstat(self.path).st_uid == os.geteuid():
@@ -203,14 +226,16 @@ class Lease:
         with _forking:
             self._fd = os.open(f"{self.path}/{token}", flags, 0o666)
             _token_fds.add(self._fd)
-        self._token = token
+        self._token, self._was_proved = token, False
 
     def _take(self, fd: int, *, is_new: bool = False) -> bool:
         """Whether the open token is now ours. One that never can be is released."""
         if _own_prefix() and not _flock(fd, shared=False):
             return False
-        is_fresh = is_new or abs(time.time() - os.fstat(fd).st_mtime) < FRESH_SECONDS
-        if is_fresh and self.is_ours():
+        status = None if is_new else os.fstat(fd)
+        is_fresh = status is None or abs(time.time() - status.st_mtime) < FRESH_SECONDS
+        # Nobody can pass the proof beside a token that once did, for as long as that is there.
+        if is_fresh and ((status and status.st_nlink and self._was_proved) or self.is_ours()):
             return True
         self.release()
         return False

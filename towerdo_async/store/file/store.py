@@ -23,7 +23,6 @@ from ...core.settings import Settings
 from ...core.snapshot import Compaction
 from ..heartbeats import forget_after
 from ..protocol import (
-    BLOCK_BYTES,
     INLINE_BYTES,
     Archive,
     Batch,
@@ -36,7 +35,7 @@ from ..protocol import (
 )
 from . import disk
 from .append import Overtaken, append, unknown
-from .lease import HEARTBEAT_SECONDS, LINGER_SECONDS, Lease
+from .lease import HEARTBEAT_SECONDS, Lease
 from .liveness import Sidecar
 from .paths import BoardFiles, sibling_boards
 from .tail import Stamp, Tail, look
@@ -58,6 +57,7 @@ class FileStore:
         self._clock = clock or system_clock
         self.session = Session(identity, self._clock())
         self._sidecar = Sidecar(files.live, self.session)
+        self.session.is_on_record = self._sidecar.exists
         self._tail = Tail(files)
         self._mutex = threading.Lock()  # guards the tail and its fold
         self._lease, self._admin_lease = Lease(files), Lease(files)
@@ -65,8 +65,8 @@ class FileStore:
         self._settings: tuple[Stamp | None, Settings] = None, self.known_settings
         self._synced_epoch: object = None
         self._closed = False
-        self._worker = Worker(self._lease.release, LINGER_SECONDS)
-        self._admin = Worker(self._admin_lease.release, LINGER_SECONDS)
+        self._worker = Worker(self._lease)
+        self._admin = Worker(self._admin_lease)
         # Our own limiters, so that a host whose threads are all busy cannot hold us up.
         self._anytime = anyio.CapacityLimiter(math.inf)
         self._reading, self._beating = anyio.CapacityLimiter(1), anyio.CapacityLimiter(1)
@@ -86,8 +86,10 @@ class FileStore:
         return await self._run("read", self._reading, self._read, query)
 
     async def commit(self, group: Group) -> None:
-        with self._explaining("write"):
+        try:  # not `_explaining`, which is slow enough to show here
             await self._worker.run(partial(self._commit, group))
+        except OSError as error:
+            raise disk.failure("write", self.location, error) from error
 
     def feed(self) -> Feed:
         return _FileFeed(self, self._tail)
@@ -212,8 +214,7 @@ class FileStore:
     def _commit(self, group: Group) -> None:
         while True:
             with self._mutex:
-                if not self._tail.is_within(BLOCK_BYTES):
-                    self._current(None)  # the long part, before anyone has to wait for us
+                self._tail.catch_up()  # most of it, before anyone has to wait for us
             try:
                 if not self._lease.acquire(group.is_wanted):
                     return
@@ -236,7 +237,6 @@ class FileStore:
         """Returns the descriptor that it wrote to, if there was anything to write."""
         scene = self._current(None, leased=True)
         self._tail.require_board()
-        self.session.is_on_record = self._sidecar.exists()
         savepoint = Savepoint(scene.fold)
         fd = None
         try:

@@ -9,20 +9,24 @@ from typing import TypeVar
 import anyio
 import anyio.lowlevel
 
+from .lease import LINGER_SECONDS, Lease
+
 T = TypeVar("T")
 
 
 class Worker:
-    def __init__(self, rest: Callable[[], None], patience: float) -> None:
-        """`rest` is called whenever no work follows within `patience` seconds, and at the end."""
-        self._rest, self._patience = rest, patience
+    def __init__(self, lease: Lease) -> None:
+        """`lease` is released whenever no more work follows soon, and at the end."""
+        self._lease = lease
         self._loop = anyio.lowlevel.current_token()
         self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
 
     async def run(self, work: Callable[[], T]) -> T:
         """If this is cancelled, `work` still runs to its end."""
-        done, results, errors = anyio.Event(), list[T](), list[BaseException]()
+        done = anyio.Event()
+        results: list[T] = []
+        errors: list[BaseException] = []
 
         def job() -> None:
             try:
@@ -50,11 +54,12 @@ class Worker:
     def _serve(self) -> None:
         while job := self._next_job():
             job()
-        self._rest()
+            self._lease.tidy()
+        self._lease.release()
 
     def _next_job(self) -> Callable[[], None] | None:
         try:
-            return self._jobs.get(timeout=self._patience)
+            return self._jobs.get(timeout=LINGER_SECONDS)
         except Empty:
-            self._rest()
+            self._lease.release()
             return self._jobs.get()

@@ -92,8 +92,8 @@ class PostgresStore:
             return status.endswith(" 1")
 
         settings = await self.settings()
-        recorded = await self._link.run(record)
-        self.session.is_on_record |= recorded
+        if recorded := await self._link.run(record):
+            self.session.is_on_record = lambda: True
         return recorded
 
     async def settings(self) -> Settings:
@@ -168,7 +168,7 @@ class PostgresStore:
 
     async def close(self) -> None:
         with anyio.move_on_after(FAREWELL_SECONDS), suppress(BoardError):
-            if self.session.is_on_record:
+            if self.session.is_on_record():
                 await self._link.run(
                     lambda connection: connection.execute(
                         "DELETE FROM towerdo.sessions WHERE board = $1 AND id = $2",
