@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from .core import limits
 from .core.identity import label, require_tower
-from .core.indexes.mail import Mail, has_read
+from .core.indexes.mail import has_read
 from .core.records import Finding, FindingKind, FindingStatus, Message, Severity, Status, Task
 from .core.rules import claims, findings, mail
 from .core.rules import tasks as task_rules
@@ -200,9 +200,7 @@ class Board:
 
     async def unread(self) -> int:
         """How many messages await the caller. Acknowledges nothing."""
-        return await self.engine.check().read(
-            lambda scene: scene.fold.index(Mail).inbox(self._identity, scene.now).unread, quick=True
-        )
+        return await self.ask(mail.count_unread, quick=True)
 
     async def file_finding(
         self,
@@ -257,7 +255,9 @@ class Board:
         from .views.status import StatusRequest, render_status
 
         request = StatusRequest(view, owner, status, limit, task_key, finding_id, collapsed)
-        return await self.ask(lambda scene, by: render_status(scene, by, request, fallback))
+        return await self.ask(
+            lambda scene, by: render_status(scene, by, request, fallback), quick=True, peers=True
+        )
 
     async def reminder(self, *, fallback: object = None) -> str | None:
         """Under 2 KB for a model's context; None with no open task and no unread mail."""
@@ -311,8 +311,11 @@ class Board:
 
     # For the package's own upper layers.
 
-    async def ask(self, query: Callable[[Scene, str], T]) -> T:
-        return await self.engine.check().read(lambda scene: query(scene, self._identity))
+    async def ask(
+        self, query: Callable[[Scene, str], T], *, quick: bool = False, peers: bool = False
+    ) -> T:
+        store = self.engine.check()
+        return await store.read(lambda s: query(s, self._identity), quick=quick, peers=peers)
 
     async def take_next(
         self, labels: Collection[str], *, wait: bool, resume: bool = False

@@ -1,6 +1,7 @@
 """Warm work does not grow with history. Counted in lines of Python run, which noise cannot move."""
 
 import sys
+import threading
 
 import pytest
 
@@ -9,6 +10,7 @@ from towerdo_async import open_board
 from towerdo_async.core.rules import claims, findings, mail, tasks
 from towerdo_async.views.completed import Completed, Receipts
 from towerdo_async.views.conflicts import Conflicts
+from towerdo_async.views.dashboard import Dashboard
 from towerdo_async.views.digest import digest
 from towerdo_async.views.glance import reminder
 from towerdo_async.views.status import StatusRequest, render_status
@@ -68,3 +70,26 @@ async def test_small_answer_builds_no_index_of_history(board, monkeypatch):
     await board.digest()
     await board.status(task_key="done")
     await board.ask(lambda scene, _: len(Conflicts(scene, overlaps=False)))
+
+
+async def test_only_a_short_dashboard_is_rendered_on_the_event_loop(board, monkeypatch):
+    threads, render = [], Dashboard.render
+
+    def recording(*arguments, **options):
+        text = render(*arguments, **options)
+        threads.append(threading.current_thread())
+        return text
+
+    async def is_inline(**options):
+        await board.status(**options)
+        return threads[-1] is threading.current_thread()
+
+    monkeypatch.setattr(Dashboard, "render", recording)
+    await board.add("first", "Text", scope=["src/**"])
+    assert [await is_inline(), await is_inline()] == [False, True]  # the first builds indexes
+    assert not await is_inline(view="all")
+    await board.add("second", "Text", scope=["docs/**"])
+    assert [await is_inline(), await is_inline()] == [False, True]  # a new scope meets all receipts
+    await board.acting_as("tower").configure(max_open_tasks=100)
+    await board.apply({"key": f"k{n}", "subject": "Text", "status": "pending"} for n in range(60))
+    assert [await is_inline(), await is_inline()] == [False, False]

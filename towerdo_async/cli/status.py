@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import click
 
 from ..board import Board
-from ..core.indexes.mail import Mail
 from ..core.records import STATUSES, Status
+from ..core.rules.mail import count_unread
 from ..core.scene import Scene
 from ..core.text import well_formed
 from ..views.conflicts import Conflicts
@@ -68,7 +68,7 @@ def _overview(scene: Scene, caller: str) -> Overview:
         tasks=tasks,
         people=survey.people(),
         findings=survey.findings(),
-        unread=scene.fold.index(Mail).inbox(caller, scene.now).unread,
+        unread=count_unread(scene, caller),
         collisions=len(Conflicts(scene, overlaps=False)),
         skipped=scene.fold.skipped,
         max_open_tasks=scene.settings.max_open_tasks,

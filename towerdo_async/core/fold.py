@@ -71,9 +71,9 @@ class Fold:
         finally:
             self._in_a_hurry = False
 
-    def take_time(self) -> None:
+    def take_time(self, is_needed: bool = True) -> None:
         """Call before work that may block or grow with the board."""
-        if self._in_a_hurry:
+        if is_needed and self._in_a_hurry:
             raise TakesLong
 
     def read(self, data: bytes) -> None:

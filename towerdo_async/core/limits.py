@@ -49,6 +49,8 @@ LIVE_WINDOW = 2 * MINUTE
 
 ALIASES = 50
 RECENT_EVENTS = 200
+# Few enough to check or to render without stalling an event loop.
+QUICK_ROWS = 50
 
 # Far above real use: past these a request is refused before any work is done on it.
 BATCH_ROWS = 100_000  # more than the board holds, since a full replay is always legal

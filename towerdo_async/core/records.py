@@ -1,5 +1,7 @@
 """The three kinds of row. Fields are in wire order and have camelCase names in JSON."""
 
+from collections.abc import Callable
+from operator import attrgetter
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct, field
@@ -136,5 +138,4 @@ class FindingRow(Record, frozen=True, array_like=True):
     at: Time
 
 
-def fold_order(row: TaskRow) -> tuple[float, int]:
-    return row.task.updated_at, row.slot
+fold_order: Callable[[TaskRow], tuple[float, int]] = attrgetter("task.updated_at", "slot")

@@ -77,7 +77,6 @@ class Scene:
 
     def heartbeats(self) -> Sequence[Heartbeat] | None:
         """Every session's latest, expired or not; None if they cannot all be read."""
-        self.fold.take_time()
         return self._heartbeats()
 
     def peers(self) -> list[Heartbeat] | None:

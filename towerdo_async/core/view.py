@@ -87,7 +87,7 @@ class View:
     @cached_property
     def open_tasks(self) -> tuple[Task, ...]:
         """The tasks that are not completed, in fold order."""
-        return tuple(row.task for row in sorted(self._open, key=fold_order))
+        return tuple([row.task for row in sorted(self._open, key=fold_order)])
 
     @cached_property
     def ready(self) -> tuple[Task, ...]:
@@ -98,7 +98,7 @@ class View:
     @cached_property
     def counts(self) -> Mapping[Status, int]:
         """Tasks by stored status. A status that none has reads as 0."""
-        counts = Counter(row.task.status for row in self._open)
+        counts = Counter([row.task.status for row in self._open])
         counts["completed"] = len(self._rows) - len(self._open)
         return MappingProxyType(+counts)
 

@@ -86,8 +86,14 @@ class Store(Protocol):
     def known_settings(self) -> Settings:
         """As of the latest read or commit."""
 
-    async def read(self, query: Query[T], *, quick: bool = False) -> T:
-        """Fold what is new, then answer. A `quick` query may be run on the event loop."""
+    async def read(self, query: Query[T], *, quick: bool = False, peers: bool = False) -> T:
+        """Fold what is new, then answer.
+
+        A `quick` query may be run on the event loop. `peers` hints that it will ask who is live.
+        """
+
+    def recall(self, query: Query[T]) -> T:
+        """Answer at once from the fold as the last call left it, or raise `TakesLong`."""
 
     async def commit(self, group: Group) -> None:
         """Append what `group` decides on the latest fold, and return once that is durable."""

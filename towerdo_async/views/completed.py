@@ -18,6 +18,7 @@ Scope = tuple[str, ...]
 
 # How much unsorted or untried work may pile up between two queries.
 _BACKLOG = 1_000
+_QUICK_RECEIPTS = 2
 
 
 def entry(row: TaskRow) -> Entry:
@@ -85,7 +86,7 @@ class Receipts:
     """Remembers which receipts each active scope overlaps, and tries only new receipts on it."""
 
     def __init__(self, fold: Fold) -> None:
-        self._rows = fold.tasks.rows
+        self._rows, self._take_time = fold.tasks.rows, fold.take_time
         self._keys_by_path = keys_by_path = defaultdict[str, list[str]](list)
         for key, row in self._rows.items():
             for path in _paths_of(row):
@@ -100,6 +101,7 @@ class Receipts:
     def overlaps(self, scopes: Collection[Scope]) -> dict[Scope, list[Entry]]:
         """For each scope, the completed tasks that changed a file in it, in fold order."""
         known = {scope: self._overlaps[scope] for scope in scopes if scope in self._overlaps}
+        self._take_time(len(known) < len(scopes) or len(self._untried) > _QUICK_RECEIPTS)
         for row, arrived in self._untried:
             for scope, entries in known.items():
                 if first_match(scope, row.task.changed_files) is not None:

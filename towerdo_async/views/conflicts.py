@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
-from ..core.records import Record, Task, fold_order
+from ..core.limits import QUICK_ROWS
+from ..core.records import Record, fold_order
 from ..core.scene import Scene
 from .completed import Receipts, Scope, first_match
 from .globs import GlobSet
@@ -36,7 +37,9 @@ class Conflicts:
         self._started = [task for task in tasks if task.status == "in_progress"]
         scopes = {task.scope for task in self._active}
         self._overlaps = scene.fold.index(Receipts).overlaps(scopes) if scopes else {}
-        self._colliding = _colliding(self._started)
+        started = tuple([task.scope for task in self._started])
+        scene.fold.take_time(sum(map(len, started)) > QUICK_ROWS)
+        self._colliding = _colliding(started)
 
     def __len__(self) -> int:
         overlaps = sum(len(self._overlaps[task.scope]) for task in self._active)
@@ -68,15 +71,16 @@ class Conflicts:
                 yield Conflict(task.key, "collision", self._started[later].key)
 
 
-def _colliding(tasks: list[Task]) -> dict[Scope, list[int]]:
-    """For each scope, the positions of the tasks that it intersects, its own included."""
+@lru_cache(maxsize=1)  # most writes change no scope that is in progress
+def _colliding(scopes: tuple[Scope, ...]) -> dict[Scope, list[int]]:
+    """For each scope, the positions of those that it intersects, its own included."""
     users: dict[str, list[int]] = {}
-    for position, task in enumerate(tasks):
-        for glob in task.scope:
+    for position, scope in enumerate(scopes):
+        for glob in scope:
             users.setdefault(glob, []).append(position)
     globs = GlobSet(users)
     near = {glob: globs.intersecting(glob) for glob in users}
     return {
         scope: sorted({p for glob in scope for other in near[glob] for p in users[other]})
-        for scope in {task.scope for task in tasks}
+        for scope in set(scopes)
     }

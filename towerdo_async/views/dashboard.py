@@ -17,7 +17,7 @@ from . import rows
 from .completed import ClosedFindings
 from .conflicts import Conflict, Conflicts
 from .digest import INCOMPLETE
-from .layers import by_recency, classify, shown_status
+from .layers import classify, shown_status
 from .layout import Section, collapsed, fitted, leading
 from .presence import at_work
 from .selection import select
@@ -56,6 +56,8 @@ class Dashboard:
             raise InvalidInput(f"limit is {quote(limit)}; use a whole number from 1 up")
         if owner is not None:
             owner = bounded("owner", owner, limits.LABEL_CHARS) or None
+        most = max(len(scene.work.open), len(scene.fold.index(Backlog)), limit or 0)
+        scene.fold.take_time(mode == "all" or most > limits.QUICK_ROWS)
         self._scene, self._caller, self._mode = scene, caller, mode
         self._inbox = scene.fold.index(Mail).inbox(caller, scene.now)
         self._layers = classify(scene, caller, self._inbox)
@@ -117,8 +119,8 @@ class Dashboard:
         return lines
 
     def _presence(self) -> Section:
-        scene = self._scene
-        recent = {e.by for e in scene.fold.recent if e.by and scene.now - e.at <= PRESENCE_WINDOW}
+        scene, since = self._scene, self._scene.now - PRESENCE_WINDOW
+        recent = set(filter(None, {event.by for event in scene.fold.recent if event.at >= since}))
         around = recent | scene.work.owned.keys()
         lines = []
         for row in at_work(scene, recent):
@@ -168,9 +170,8 @@ class Dashboard:
         return leading(heading, lines, len(tasks), rank)
 
     def _completed(self) -> Section:
-        tasks = self._shown.completed
-        ledger = wrapped(task.key for task in by_recency(tasks))
-        return Section([f"Completed ({len(tasks):,}):", *ledger] if tasks else [], COMPLETED)
+        keys = self._shown.completed
+        return Section([f"Completed ({len(keys):,}):", *wrapped(keys)] if keys else [], COMPLETED)
 
     def _hidden(self) -> Section:
         hidden = self._shown.hidden

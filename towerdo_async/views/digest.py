@@ -13,7 +13,6 @@ from ..core.events import FindingEvent, TaskEvent
 from ..core.finding_state import by_pressure, state_of
 from ..core.fold import Fold
 from ..core.indexes.findings import Backlog
-from ..core.indexes.mail import Mail
 from ..core.records import (
     STATUSES,
     Finding,
@@ -24,6 +23,7 @@ from ..core.records import (
     Task,
     fold_order,
 )
+from ..core.rules.mail import count_unread
 from ..core.scene import Scene
 from ..core.text import cut, inert
 
@@ -106,7 +106,7 @@ def digest(scene: Scene, caller: str, fallback: object = None) -> dict[str, Any]
             states["snoozed"],
             *backlog.closed_and_retired(scene.now),
         ),
-        scene.fold.index(Mail).inbox(caller, scene.now).unread,
+        count_unread(scene, caller),
     )
     task_rows = [
         DigestTask(key=task.key, status=task.status, owner=task.owner, subject=task.subject)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter
 from typing import NamedTuple
 
-from ..core.records import Status, Task, TaskRow, fold_order
+from ..core.records import Status, fold_order
 from ..core.scene import Scene
-from .completed import Completed, CompletedByOwner
+from .completed import Completed, CompletedByOwner, Entry, entry
 from .layers import Layers, shown_status
 
 ROW_BUDGET = 200
@@ -15,7 +16,8 @@ ROW_BUDGET = 200
 
 class Selection(NamedTuple):
     open_keys: set[str]
-    completed: list[Task]
+    completed: list[str]
+    """Their keys, the most recently changed first."""
     hidden: int
 
 
@@ -35,26 +37,26 @@ def select(
         if len(open_rows) > ROW_BUDGET:
             mine = {task.key for task in layers.mine}
             open_rows.sort(key=lambda r: (r.task.key not in mine, r.task.key not in layers.reasons))
-        rows = open_rows[:ROW_BUDGET]
-        rows += islice(completed, ROW_BUDGET - len(rows))
+        shown = list(map(entry, open_rows[:ROW_BUDGET]))
+        done = list(islice(completed, ROW_BUDGET - len(shown)))
     else:
-        everything = merge(open_rows, completed, key=fold_order)
-        rows = list(islice(everything, min(limit, len(scene.rows))))
+        everything = merge(map(entry, open_rows), completed)
+        first = list(islice(everything, min(limit, len(scene.rows))))
+        shown = [row for row in first if row[2] in scene.work.open]
+        done = [row for row in first if row[2] not in scene.work.open]
+    done.sort(key=itemgetter(2))
+    done.sort(key=itemgetter(0), reverse=True)
     return Selection(
-        {row.task.key for row in rows if row.task.status != "completed"},
-        [row.task for row in rows if row.task.status == "completed"],
-        hidden=len(open_rows) + count - len(rows),
+        {key for _, _, key in shown},
+        [key for _, _, key in done],
+        hidden=len(open_rows) + count - len(shown) - len(done),
     )
 
 
-def _completed(scene: Scene, owner: str | None) -> tuple[Iterator[TaskRow], int]:
-    """The rows in fold order, and their number. No index is built until one of them is needed."""
+def _completed(scene: Scene, owner: str | None) -> tuple[Iterator[Entry], int]:
+    """In fold order, and their number. No index is built until one of them is needed."""
     if owner is not None:
         entries = scene.fold.index(CompletedByOwner).entries.get(owner, [])
-        return (scene.rows[key] for _, _, key in entries), len(entries)
-
-    def rows() -> Iterator[TaskRow]:
-        for _, _, key in scene.fold.index(Completed).entries:
-            yield scene.rows[key]
-
-    return rows(), len(scene.rows) - len(scene.work.open)
+        return iter(entries), len(entries)
+    lazily = chain.from_iterable(scene.fold.index(Completed).entries for _ in range(1))
+    return lazily, len(scene.rows) - len(scene.work.open)

@@ -24,6 +24,7 @@ class StatusRequest(NamedTuple):
 def render_status(
     scene: Scene, caller: str, request: StatusRequest, fallback: object = None
 ) -> str:
+    scene.fold.take_time(fallback is not None)
     scene, incomplete = or_remembered(scene, fallback)
     if request.finding_id is not None:
         sections = [Section(finding_detail(scene, lookup(scene, request.finding_id)))]

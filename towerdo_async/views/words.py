@@ -51,13 +51,16 @@ def brief(values: Sequence[str], width: int = 160) -> str:
 
 def wrapped(entries: Iterable[str], width: int = 96) -> list[str]:
     """`entries`, several to an indented line, none of them cut."""
-    lines: list[str] = []
+    lines: list[list[str]] = []
+    room = 0
     for entry in entries:
-        if lines and len(lines[-1]) + len(entry) + 2 <= width:
-            lines[-1] += ", " + entry
-        else:
-            lines.append("  " + entry)
-    return lines
+        room -= len(entry) + 2
+        if room < 0:
+            line: list[str] = []
+            lines.append(line)
+            room = width - len(entry) - 2
+        line.append(entry)
+    return ["  " + ", ".join(line) for line in lines]
 
 
 def age(now: float, at: float) -> str:

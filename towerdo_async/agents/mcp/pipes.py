@@ -12,10 +12,7 @@ from contextlib import AbstractAsyncContextManager
 from typing import Any, cast
 
 import anyio
-import anyio.to_thread
 from mcp.server.stdio import stdio_server
-
-from ...store.file.disk import write_all
 
 READ_BYTES = 64 << 10
 
@@ -52,12 +49,13 @@ class _Output:
         self._fd = fd
 
     async def write(self, text: str) -> None:
-        data = text.encode()
-        # Only that much is sure not to block, and a client that stalls must not stall the board.
-        if len(data) <= select.PIPE_BUF and select.select([], [self._fd], [], 0)[1]:
-            write_all(self._fd, data)
-        else:
-            await anyio.to_thread.run_sync(write_all, self._fd, data)
+        data = memoryview(text.encode())
+        while data:
+            # Only that much is sure not to block, and a stalled client must not stall the board.
+            if select.select([], [self._fd], [], 0)[1]:
+                data = data[os.write(self._fd, data[: select.PIPE_BUF]) :]
+            else:
+                await anyio.wait_writable(self._fd)
 
     async def flush(self) -> None:
         """Nothing is buffered."""

@@ -9,6 +9,8 @@ import msgspec
 
 from ...board import Board
 from ...core.errors import BoardError, NotOwner
+from ...core.fold import TakesLong
+from ...core.rules.mail import count_unread
 from ...core.text import one_of, quote, trim
 from ...views.words import plural
 from . import plan, status, talk, task
@@ -52,7 +54,7 @@ async def call_tool(
 async def _deliver(board: Board, reply: Reply) -> str:
     try:
         text = reply.text if isinstance(reply.text, str) else await board.ask(reply.text)
-        return text + await _mail_notice(board)
+        return text + await _mail_notice(board, has_just_looked=True)
     except (BoardError, anyio.get_cancelled_exc_class()):
         if reply.undo is not None:
             with anyio.CancelScope(shield=True), suppress(BoardError):
@@ -60,11 +62,18 @@ async def _deliver(board: Board, reply: Reply) -> str:
         raise
 
 
-async def _mail_notice(board: Board) -> str:
+async def _mail_notice(board: Board, *, has_just_looked: bool = False) -> str:
+    if has_just_looked:  # another look would cost a database a round trip
+        with suppress(TakesLong):
+            return board.engine.store.recall(lambda s: _notice(count_unread(s, board.identity)))
     with suppress(BoardError):  # the reply itself matters more
-        if unread := await board.unread():
-            return f'\nYou have {plural(unread, "unread message")}: tower_do_talk action "inbox".'
+        return _notice(await board.unread())
     return ""
+
+
+def _notice(unread: int) -> str:
+    notice = f'\nYou have {plural(unread, "unread message")}: tower_do_talk action "inbox".'
+    return notice if unread else ""
 
 
 def _caller(board: Board, request: Arguments, may_act_as: bool | Collection[str]) -> Board:

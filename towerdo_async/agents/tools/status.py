@@ -40,7 +40,7 @@ async def run(board: Board, look: Look) -> Reply:
             details |= {"taskKey": key, "task": scene.row(key).task}
         return Reply(text, details)
 
-    return await board.ask(answer)
+    return await board.ask(answer, quick=True, peers=not key)
 
 
 TOOL = Tool(

@@ -9,6 +9,7 @@ from ...core.events import Event
 from ...core.identity import TOWER
 from ...core.indexes.mail import Mail
 from ...core.records import STATUSES, Status
+from ...core.rules.mail import count_unread
 from ...core.scene import Scene
 from ...views.completed import Completed
 from ...views.conflicts import Conflict, Conflicts
@@ -94,6 +95,6 @@ def _warnings(scene: Scene, caller: str) -> list[str]:
     if scene.fold.skipped:
         warnings.append(f"{plural(scene.fold.skipped, 'unreadable line')}: see towerdo doctor")
     for reader in dict.fromkeys([TOWER, caller]):
-        if unread := scene.fold.index(Mail).inbox(reader, scene.now).unread:
+        if unread := count_unread(scene, reader):
             warnings.append(f"{unread:,} unread for {reader}")
     return warnings

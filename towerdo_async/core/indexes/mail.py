@@ -50,13 +50,14 @@ class Mailbox:
     """Some of one identity's mail."""
 
     def __init__(self, identity: str) -> None:
-        self.identity = identity
+        self.identity, self._bucket = identity, bucket(identity)
         self.addressed: list[Stamp] = []
         self.unread: list[Stamp] = []
         self.unread_by_task: dict[str, list[Stamp]] = {}
 
     def lists_for(self, message: Envelope) -> Iterator[list[Stamp]]:
-        if is_for(message, self.identity):
+        is_near = message.to == EVERYONE or message.to.startswith(self._bucket)
+        if is_near and is_for(message, self.identity):
             yield self.addressed
             if not has_read(message, self.identity):
                 yield self.unread
@@ -123,14 +124,12 @@ class Mail:
 
     def _box(self, boxes: Boxes, identity: str, envelopes: Iterable[Envelope]) -> Mailbox:
         """The mailbox of `identity`, filled from `envelopes` on first use and then kept current."""
-        name = bucket(identity)
-        neighbours = boxes.setdefault(name, {})
+        neighbours = boxes.setdefault(bucket(identity), {})
         if identity not in neighbours:
             box = neighbours[identity] = Mailbox(identity)
             for envelope in envelopes:
-                if envelope.to == EVERYONE or envelope.to.startswith(name):
-                    for stamps in box.lists_for(envelope):
-                        stamps += self._alike[envelope].values()
+                for stamps in box.lists_for(envelope):
+                    stamps += self._alike[envelope].values()
             for stamps in (box.addressed, box.unread, *box.unread_by_task.values()):
                 stamps.sort()
         return neighbours[identity]

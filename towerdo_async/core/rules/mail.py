@@ -68,6 +68,10 @@ def _is_known(scene: Scene, label: str) -> bool:
     )
 
 
+def count_unread(scene: Scene, caller: str) -> int:
+    return scene.fold.index(Mail).inbox(caller, scene.now).unread
+
+
 def page(scene: Scene, caller: str, everything: bool, limit: int, fit: Fit = len) -> list[Message]:
     """The caller's mail, newest first. Unread mail fills the page first, so none is stranded."""
     if type(limit) is not int or not 1 <= limit <= limits.INBOX_PAGE_MAX:

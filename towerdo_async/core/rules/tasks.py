@@ -14,9 +14,6 @@ from .dependencies import Changes, check_dependencies
 from .ownership import check_change, check_removal
 from .patches import Patch, TaskInput
 
-# Few enough to check without stalling an event loop.
-_QUICK_ROWS = 50
-
 
 class Change(Record, frozen=True):
     """What a write did: the board's revision after it, and the keys that it touched."""
@@ -124,8 +121,7 @@ def _marker(scene: Scene, key: str, task: Task | None) -> str | None:
 
 
 def _pace(scene: Scene, rows: Sized) -> None:
-    if len(rows) > _QUICK_ROWS:
-        scene.fold.take_time()
+    scene.fold.take_time(len(rows) > limits.QUICK_ROWS)
 
 
 def _stamped(scene: Scene, task: Task) -> Task:

@@ -7,10 +7,14 @@ from contextlib import suppress
 import msgspec
 
 from ...core import limits
+from ...core.fold import Fold
 from ...core.scene import Heartbeat
 from ...core.session import Session
 from ..heartbeats import heartbeat_of, read_heartbeat
 from . import disk
+
+# Reading this many takes less time than a hop to a thread and back.
+_QUICK_FILES = 8
 
 
 class Sidecar:
@@ -32,10 +36,10 @@ class Sidecar:
         with suppress(OSError):
             os.unlink(self._path)
 
-    def scan(self) -> list[Heartbeat] | None:
+    def scan(self, fold: Fold) -> list[Heartbeat] | None:
         """Every session's heartbeat, or None if one of them could not be read."""
         try:
-            return list(self._read().values())
+            return list(self._read(fold).values())
         except OSError:
             return None
 
@@ -44,10 +48,13 @@ class Sidecar:
             if heartbeat.at < cutoff:
                 disk.remove(path)
 
-    def _read(self) -> dict[str, Heartbeat]:
+    def _read(self, fold: Fold | None = None) -> dict[str, Heartbeat]:
         found = {}
         with suppress(FileNotFoundError):
-            for name in os.listdir(self._directory):
+            names = os.listdir(self._directory)
+            if fold:
+                fold.take_time(len(names) > _QUICK_FILES)
+            for name in names:
                 if name.endswith(".json"):
                     path = os.path.join(self._directory, name)
                     with suppress(FileNotFoundError), open(path, "rb") as file:

@@ -71,19 +71,28 @@ class FileStore:
         self._anytime = anyio.CapacityLimiter(math.inf)
         self._reading, self._beating = anyio.CapacityLimiter(1), anyio.CapacityLimiter(1)
 
-    async def read(self, query: Query[T], *, quick: bool = False) -> T:
+    async def read(self, query: Query[T], *, quick: bool = False, peers: bool = False) -> T:
         if quick:
             await anyio.lowlevel.checkpoint()
-            if self._mutex.acquire(blocking=False):
-                try:
-                    if self._tail.is_within(INLINE_BYTES):
-                        scene = self._current(_refuse_long_work)
-                        return scene.fold.hurry(query, scene)
-                except (OSError, TakesLong):
-                    pass
-                finally:
-                    self._mutex.release()
+            with suppress(OSError, TakesLong):
+                return self._hurry(query, catches_up=True)
         return await self._run("read", self._reading, self._read, query)
+
+    def recall(self, query: Query[T]) -> T:
+        return self._hurry(query, catches_up=False)
+
+    def _hurry(self, query: Query[T], *, catches_up: bool) -> T:
+        if not self._mutex.acquire(blocking=False):
+            raise TakesLong
+        try:
+            if catches_up and not self._tail.is_within(INLINE_BYTES):
+                raise TakesLong
+            scene = (
+                self._current(_refuse_long_work) if catches_up else self._scene(self.known_settings)
+            )
+            return scene.fold.hurry(query, scene)
+        finally:
+            self._mutex.release()
 
     async def commit(self, group: Group) -> None:
         try:  # not `_explaining`, which is slow enough to show here
@@ -195,10 +204,12 @@ class FileStore:
         if self._closed:
             raise closed()
         self._tail.catch_up(leased=leased, pause=pause)
-        settings = self._read_settings()
-        return Scene(
-            self._tail.fold, self._clock(), settings, self.session, self._log, self._sidecar.scan
-        )
+        return self._scene(self._read_settings())
+
+    def _scene(self, settings: Settings) -> Scene:
+        fold = self._tail.fold
+        heartbeats = partial(self._sidecar.scan, fold)
+        return Scene(fold, self._clock(), settings, self.session, self._log, heartbeats)
 
     def _log(self) -> Log:
         size, root = None if self._tail.fd is None else self._tail.extent.size, self.files.project

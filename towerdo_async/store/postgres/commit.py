@@ -72,6 +72,7 @@ class Committer:
             await connection.execute("ROLLBACK")
 
     async def _try_alone(self, connection: Connection, group: Group) -> bool:
+        self._tail.forget_heartbeats()  # a takeover must not rest on an earlier look
         try:
             self._decide(group, hurried=True)
         except TakesLong:

@@ -52,14 +52,20 @@ class PostgresStore:
     def known_settings(self) -> Settings:
         return self._tail.settings
 
-    async def read(self, query: Query[T], *, quick: bool = False) -> T:
+    async def read(self, query: Query[T], *, quick: bool = False, peers: bool = False) -> T:
         async with self._folding:
             if quick:
-                await self._tail.catch_up(self._link.run, heartbeats=False)
+                await self._tail.catch_up(self._link.run, heartbeats=peers)
                 with suppress(TakesLong):
                     return self._tail.fold.hurry(query, self._scene())
-            await self._tail.catch_up(self._link.run, heartbeats=True)
+            if not (quick and peers):
+                await self._tail.catch_up(self._link.run, heartbeats=True)
             return await in_thread(lambda: query(self._scene()))
+
+    def recall(self, query: Query[T]) -> T:
+        if self._folding.locked():
+            raise TakesLong
+        return self._tail.fold.hurry(query, self._scene())
 
     async def commit(self, group: Group) -> None:
         async with self._folding:

@@ -11,6 +11,7 @@ from ...core import checkpoint
 from ...core.errors import InvalidInput
 from ...core.fold import Fold
 from ...core.header import Frame
+from ...core.limits import QUICK_ROWS
 from ...core.lines import Splitter
 from ...core.scene import Heartbeat
 from ...core.settings import Settings
@@ -72,7 +73,12 @@ class Tail:
         return self._server_now + int((time.monotonic() - self._asked[0]) * 1000)
 
     def heartbeats(self) -> list[Heartbeat]:
+        """Unless they were just fetched, only a caller that takes its time will fetch them."""
+        self.fold.take_time(self._heartbeats is None or len(self._heartbeats) > QUICK_ROWS)
         return list(filter(None, map(read_heartbeat, self._heartbeats or ())))
+
+    def forget_heartbeats(self) -> None:
+        self._heartbeats = None
 
     def note_time(self, server_now: int) -> None:
         self._server_now, self._asked = server_now, (time.monotonic(), time.time())
