@@ -93,8 +93,9 @@ async def run(bench):
         yield Row(f"`status`, {label(events)}, file", *times, "refold", "faster", 2)
     for shape in () if bench.quick else [name for name in SHAPES if name != "team"]:
         boards = [await in_use(bench, shape, events) for events in (bench.medium, bench.small)]
-        times = await medians([towerdo(bench, "`status`", place) for place in boards], 5)
-        yield Row(f"`status`, {medium}, {shape}", *times, f"at {small}", "within", 1.7)
+        for name in ("`status`", HOOKS[0]):
+            times = await medians([towerdo(bench, name, place) for place in boards], 9)
+            yield Row(f"{name}, {medium}, {shape}", *times, f"at {small}", "within", 1.7)
         bench.tidy()
 
 

@@ -3,19 +3,37 @@
 import asyncio
 import random
 import time
+from asyncio.subprocess import PIPE
 from contextlib import AsyncExitStack
 from statistics import median
 
 import psutil
 
-from benchmarks.measure import Row, label, python
+from benchmarks.measure import Row, label, medians, python
 from towerdo_async import open_board
+
+PIPING = """
+import asyncio, sys, msgspec
+from towerdo_async import open_board
+from towerdo_async.views.stream import view_line
+async def main():
+    async with open_board(sys.argv[1], read_only=True) as board:
+        return await board.ask(lambda scene, _: view_line(scene, everything=False))
+line = asyncio.run(main())
+for _ in sys.stdin:
+    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines([line]))
+    sys.stdout.buffer.flush()
+"""
+
+
+def reading(bench):
+    return {"stdout": PIPE, "limit": 1 << 30, "env": bench.environment}
 
 
 async def latency_and_idle(bench, location, watchers=1):
     """The median time until every watcher has printed a write, and one's idle share of a core."""
     command = python("-m", "towerdo_async", "watch", "--board", location)
-    options = {"stdout": asyncio.subprocess.PIPE, "limit": 1 << 30, "env": bench.environment}
+    options = reading(bench)
     async with open_board(location) as board, AsyncExitStack() as stack:
         await board.add("probe", "Probe")
         processes = []
@@ -39,6 +57,21 @@ async def latency_and_idle(bench, location, watchers=1):
         return median(times), 100 * (sum(watcher.cpu_times()[:2]) - before) / seconds
 
 
+async def piping(bench, location):
+    """The time for a process to encode a line that it has ready and for us to read it; its size."""
+    command = python("-c", PIPING, location)
+    process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, **reading(bench))
+
+    def ask():
+        process.stdin.write(b"\n")
+        return process.stdout.readline()
+
+    size = len(await ask())
+    (seconds,) = await medians([ask], 1, burst=10 * bench.rounds)
+    await process.communicate(b"")
+    return seconds, size
+
+
 async def run(bench):
     for store in bench.stores:
         for events in (bench.small, bench.large):
@@ -51,5 +84,8 @@ async def run(bench):
             latency, _ = await latency_and_idle(bench, location, watchers=50)
             yield Row(f"Write to the last of 50 watcher processes, p50, {store}", latency)
     for shape in () if bench.quick else ("mostly mail", "5,000 open"):
-        latency, _ = await latency_and_idle(bench, await bench.board(shape, bench.medium))
-        yield Row(f"Write to watch line, p50, {label(bench.medium)}, {shape}", latency)
+        location = await bench.board(shape, bench.medium)
+        latency, _ = await latency_and_idle(bench, location)
+        floor, size = await piping(bench, location)
+        work = f"Write to a watch line of {size / 1e6:.1f} MB, p50, {label(bench.medium)}, {shape}"
+        yield Row(work, latency, floor, "encoding and piping it")

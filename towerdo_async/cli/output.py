@@ -76,11 +76,16 @@ def print_json(value: object) -> None:
 
 
 def json_text(value: object, *, indented: bool = False) -> str:
-    text = msgspec.json.encode(value).decode()
-    # JSON may hold C1 controls and direction marks unescaped, and a terminal obeys them.
-    if not text.isprintable():
-        text = re.sub(ACTIVE, lambda match: f"\\u{ord(match[0]):04x}", text)
+    text = json_bytes(value).decode()
     return msgspec.json.format(text) if indented else text
+
+
+def json_bytes(value: object) -> bytes:
+    data = msgspec.json.encode(value)
+    # JSON may hold DEL, C1 controls and direction marks unescaped, and a terminal obeys them.
+    if (data.isascii() and b"\x7f" not in data) or (text := data.decode()).isprintable():
+        return data
+    return re.sub(ACTIVE, lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 def table(headings: Sequence[str], rows: Iterable[Line]) -> None:

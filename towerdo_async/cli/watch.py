@@ -16,7 +16,7 @@ from ..runtime.watch import Step, Watch
 from ..store.protocol import START
 from ..views.stream import ViewLine, view_line
 from .command import on_board, prints
-from .output import json_text
+from .output import json_bytes
 
 # How long a half-written line may delay the exit, if its reader has stalled.
 GRACE_SECONDS = 1.0
@@ -70,7 +70,7 @@ def _lines(line: ViewLine | None, step: Step) -> bytes:
 
 
 def _encode(values: list[object]) -> bytes:
-    return "".join([json_text(value) + "\n" for value in values]).encode()
+    return b"\n".join([*map(json_bytes, values), b""])
 
 
 def _until_unwanted() -> anyio.CancelScope:

@@ -9,8 +9,8 @@ import anyio
 from .paths import BoardFiles
 from .tail import Stamp, look
 
-# watchfiles looks for events once a step: 7 ms is where latency and idle CPU both stay low.
-STEP_MS = 7
+# watchfiles looks for events once a step: 4 ms is where latency and idle CPU both stay low.
+STEP_MS = 4
 RECHECK_MS = 250
 POLL_SECONDS = 0.01
 ABSENT_SECONDS = 0.05
