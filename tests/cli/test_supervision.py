@@ -209,3 +209,9 @@ def test_context_prints_each_text_that_an_agent_is_given(on_file):
     for form in ("dashboard", "reminder", "digest", "widget"):
         assert "parse" in on_file("context", form).ok
     assert on_file("context", "widget", "--view", "mine").code == 2
+
+
+def test_a_users_own_words_do_not_choose_the_remedy(on_file):
+    assert on_file("add", "a", "A").ok
+    assert "--drop-skipped" not in on_file("show", "drop_skipped").refusal
+    assert '"from the dashboard"' in on_file("show", "from the dashboard").refusal

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import click
 
-from ..core.errors import BoardError, BrokenDependency, BudgetFull, NotOwner
+from ..core.errors import BoardError, BudgetFull, NotOwner
 from .output import Styled, echo_lines
 
 _PASSWORD = r"(://[^\s:/@]*:)\S*(?=[@…])|([?&]\w*password=)[^\s&'\")]*"
@@ -63,15 +63,15 @@ def _discard_output() -> None:
 
 def _for_the_command_line(error: BoardError) -> list[str]:
     """The library words a remedy for Python. This gives the same one as a command."""
-    text = str(error)
-    if isinstance(error, BudgetFull) and (call := re.search(r" with configure\((\w+)=…\)", text)):
+    text = str(error)  # matched at its end, since the middle may quote a user's own words
+    if isinstance(error, BudgetFull) and (call := re.search(r" with configure\((\w+)=…\)$", text)):
         command = f"towerdo config {call[1].replace('_', '-')} NUMBER --as tower"
-        return [text.replace(call[0], ""), f"To raise it: {command}"]
+        return [text.removesuffix(call[0]), f"To raise it: {command}"]
     if isinstance(error, NotOwner) and '"tower"' in text:
         cause = text.removesuffix('; act as "tower" to do it')
         return [cause, "To do it as the supervisor, add --as tower."]
-    if isinstance(error, BrokenDependency) and "dependsOn in the same write" in text:
+    if text.endswith("dependsOn in the same write"):
         return [text, f"To do that first: towerdo edit {error.key} --remove-depends-on KEY"]
-    if "drop_skipped" in text:
+    if text.endswith("drop_skipped (dropSkipped)"):
         return [text, "To drop them, add --drop-skipped; the archive keeps them."]
-    return [text.replace("from the dashboard", "from `towerdo finding list`")]
+    return [re.sub("from the dashboard$", "from `towerdo finding list`", text)]
