@@ -8,6 +8,7 @@ import pytest
 
 from tests.agents.claude_api import keep_only_path_and_home
 from tests.agents.roads import REMINDER, ROADS, Script, drive, toolkit
+from tests.one_setting import anyio_backend, location  # noqa: F401
 from towerdo_async import InvalidInput, open_board
 from towerdo_async.agents import TOOLS, Toolkit
 
@@ -15,17 +16,6 @@ LOOK = "tower_do_status", {}
 every_road = pytest.mark.parametrize("road", ROADS)
 # The Claude Agent SDK cannot take a reminder back out of its context.
 other_roads = pytest.mark.parametrize("road", [road for road in ROADS if road != "claude"])
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def location(path):
-    """An adapter never sees the store. test_roads.py takes them all through both."""
-    return str(path)
 
 
 @pytest.fixture(autouse=True)

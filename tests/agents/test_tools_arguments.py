@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 
 from tests.fuzzing import VALUES, places, replaced
+from tests.one_setting import anyio_backend, location  # noqa: F401
 from tests.support import contents, finding, lines, mail, upsert
 from towerdo_async import open_board
 from towerdo_async.agents import TOOLS, call_tool
@@ -32,16 +33,6 @@ CALLS = [
     ("tower_do_status", {"taskKey": "a", "findingId": "f-1"}),
 ]
 LOG = lines(upsert("a", at=0, labels=["x"]), mail("m-1", "planner", "peer", 0), finding("f-1"))
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def location(path):
-    return str(path)
 
 
 def schema_accepts(tool, arguments):

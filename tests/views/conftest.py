@@ -1,17 +1,7 @@
 import pytest
 
+from tests.one_setting import anyio_backend, location  # noqa: F401
 from tests.support import append, lines
-
-
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
-def location(path):
-    """Views are pure, so one store is enough."""
-    return str(path)
 
 
 @pytest.fixture
