@@ -265,12 +265,12 @@ async def test_call_cancelled_before_its_reply_takes_nothing(
     assigned = await board.add("a", "First", owner="coder-1")
     await board.send("coder-1", "Hello", "Text")
 
-    async def cancel_at_the_last_step(_board):
+    async def cancel_at_the_last_step(*_, **__):
         scope.cancel()
         await anyio.sleep_forever()
 
     with monkeypatch.context() as patch, anyio.CancelScope() as scope:
-        patch.setattr(Board, "unread", cancel_at_the_last_step)
+        patch.setattr("towerdo_async.agents.tools._mail_notice", cancel_at_the_last_step)
         await call_tool(coder, tool, arguments)
     assert scope.cancelled_caught
     assert ((await board.view()).tasks["a"], await coder.unread()) == (assigned, 1)

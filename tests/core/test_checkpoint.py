@@ -1,5 +1,6 @@
 """A fold that came from a checkpoint answers as one that read the whole log, and reads few rows."""
 
+import pickle
 from random import Random
 
 import pytest
@@ -9,6 +10,7 @@ from tests.support import NOW, contents, finding, lines, mail, removal, upsert
 from towerdo_async import Settings, View
 from towerdo_async.core import checkpoint, limits, packed
 from towerdo_async.core.fold import Fold, Savepoint
+from towerdo_async.core.header import Header
 from towerdo_async.core.indexes.dependents import Dependents
 from towerdo_async.core.indexes.mail import Mail
 from towerdo_async.core.rules import claims, tasks
@@ -84,6 +86,7 @@ def test_every_index_answers_alike_however_the_fold_came_about(seed, monkeypatch
             fold.feed(tail)
             assert answers(fold) == answers(whole)
         assert contents(view) == before["rows"]
+        assert pickle.loads(pickle.dumps(View(late))).tasks == View(whole).tasks
         following = dice.choice([following, late, early])
 
 
@@ -102,5 +105,8 @@ def test_everyday_work_decodes_few_rows(tmp_path, shape, monkeypatch):
     assert claims.claim_next(scene, "coder-1", (), False)[1]
     tasks.add(scene, "coder-1", [{"key": "new", "subject": "Text", "dependsOn": ["task-0"]}])
     page(scene, "coder-1", False, 20)
+    assert list(View(scene.fold).tasks) == list(View(fold).tasks)
+    assert list(View(scene.fold).messages) == list(View(fold).messages)
+    scene.fold.rebase(Header(fold.revision, 0, None, None, None), 0)
     assert 0 < len(unpacked) < 100
     assert len(scene.fold.tasks.rows) + len(scene.fold.messages.rows) > 7_000

@@ -156,6 +156,11 @@ def test_a_token_that_was_passed_on_and_then_removed_is_not_taken_again(passed_o
     assert passed_on.is_ours() and lease.is_held(str(lock))
 
 
+def test_a_token_that_an_evictor_has_renamed_is_not_taken_again(passed_on, lock):
+    next(lock.iterdir()).rename(lock / "py-evictor")
+    assert not passed_on.acquire(lambda: False)
+
+
 def test_an_old_token_is_replaced_since_tower_do_may_be_about_to_reap_it(passed_on, lock):
     (old,) = lock.iterdir()
     os.utime(old, (time.time() - 29,) * 2)

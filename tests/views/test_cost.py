@@ -7,10 +7,10 @@ import pytest
 
 from benchmarks.boards import write_board
 from towerdo_async import open_board
+from towerdo_async.core.fold import TakesLong
 from towerdo_async.core.rules import claims, findings, mail, tasks
 from towerdo_async.views.completed import Completed, Receipts
 from towerdo_async.views.conflicts import Conflicts
-from towerdo_async.views.dashboard import Dashboard
 from towerdo_async.views.digest import digest
 from towerdo_async.views.glance import reminder
 from towerdo_async.views.status import StatusRequest, render_status
@@ -72,24 +72,38 @@ async def test_small_answer_builds_no_index_of_history(board, monkeypatch):
     await board.ask(lambda scene, _: len(Conflicts(scene, overlaps=False)))
 
 
-async def test_only_a_short_dashboard_is_rendered_on_the_event_loop(board, monkeypatch):
-    threads, render = [], Dashboard.render
+async def test_only_a_short_status_is_rendered_on_the_event_loop(board, monkeypatch):
+    threads = []
 
-    def recording(*arguments, **options):
-        text = render(*arguments, **options)
+    def recording(*arguments):
+        text = render_status(*arguments)
         threads.append(threading.current_thread())
         return text
 
-    async def is_inline(**options):
-        await board.status(**options)
-        return threads[-1] is threading.current_thread()
+    async def inline_twice(**options):
+        for _ in range(2):
+            await board.status(**options)
+        return [thread is threading.current_thread() for thread in threads[-2:]]
 
-    monkeypatch.setattr(Dashboard, "render", recording)
-    await board.add("first", "Text", scope=["src/**"])
-    assert [await is_inline(), await is_inline()] == [False, True]  # the first builds indexes
-    assert not await is_inline(view="all")
-    await board.add("second", "Text", scope=["docs/**"])
-    assert [await is_inline(), await is_inline()] == [False, True]  # a new scope meets all receipts
+    monkeypatch.setattr("towerdo_async.views.status.render_status", recording)
+    await board.add("a", "Text", scope=["src/**"])
+    assert await inline_twice() == [False, True]  # the first builds indexes
+    assert await inline_twice(view="all") == [False, False]
+    await board.add("b", "Text", scope=["docs/**"])
+    assert await inline_twice() == [False, True]  # a new scope meets every receipt
+    await board.add("c", "Text", status="completed", changed_files=list(map(str, range(100))))
+    assert await inline_twice() == [False, True]  # and a long receipt every scope
+
+    assert await inline_twice(task_key="a") == [True, True]
+    await board.note("a", "x\n" * 5_000)
+    assert await inline_twice(task_key="a") == [False, False]
+
+    for key in "xyz":
+        await board.add(key, "Text", scope=[f"src/m{number}*" for number in range(20)])
+    assert await inline_twice() == [False, False]
     await board.acting_as("tower").configure(max_open_tasks=100)
-    await board.apply({"key": f"k{n}", "subject": "Text", "status": "pending"} for n in range(60))
-    assert [await is_inline(), await is_inline()] == [False, False]
+    rows = [{"key": f"k{number}", "subject": "Text", "status": "pending"} for number in range(60)]
+    await board.apply(rows, remove=["x", "y", "z"])
+    assert await inline_twice() == [False, False]
+    with pytest.raises(TakesLong):
+        board.engine.store.recall(lambda scene: scene.row("mistyped"))

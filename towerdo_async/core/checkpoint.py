@@ -26,7 +26,7 @@ VERSION = 2
 _HEADING = struct.Struct(">QI")
 # In the order of `Fold.tables`.
 _LAYOUTS = (
-    Layout(TaskRow, (c.IS_OPEN, c.OWNER, c.SLOT, c.UPDATED_AT, c.DEPENDS_ON)),
+    Layout(TaskRow, (c.IS_OPEN, c.OWNER, c.IS_UNTOUCHED, c.SLOT, c.UPDATED_AT, c.DEPENDS_ON)),
     Layout(Message, (c.SENT_AT, c.ENVELOPE)),
     Layout(FindingRow, (c.CLOSED_AT,)),
     Layout(Thread),

@@ -32,6 +32,9 @@ def envelope_of(message: Message) -> Envelope | None:
 
 IS_OPEN = Column[TaskRow, bool](lambda row: row.task.status != "completed", bool)
 OWNER = Column[TaskRow, str | None](attrgetter("task.owner"), str | None, repeats=True)
+IS_UNTOUCHED = Column[TaskRow, bool](
+    lambda row: row.touched_at is None and row.task.owner is not None, bool
+)
 SLOT = Column[TaskRow, int](attrgetter("slot"), int)
 UPDATED_AT = Column[TaskRow, float](attrgetter("task.updated_at"), int | float)
 DEPENDS_ON = Column[TaskRow, tuple[str, ...]](attrgetter("task.depends_on"), tuple[str, ...])

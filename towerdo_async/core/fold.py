@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from . import limits
+from .columns import IS_UNTOUCHED
 from .decode import decode, decode_whole
 from .events import BLANK, Event, FindingEvent, MessageEvent, NonEvent, TaskEvent, encode
 from .header import Frame, Header
@@ -114,9 +116,9 @@ class Fold:
         self.frame, self.is_rebased = Frame(started=True, header=header), True
         self.skipped, self.lines = skipped, header.snapshot_lines + 1
         # A snapshot line counts as its owner's, so there every claim has a clock of its own.
-        for key, row in [(k, r) for k, r in self.tasks.rows.items() if r.touched_at is None]:
-            if row.task.owner:
-                self.tasks.put(key, replace(row, touched_at=row.claim_clock))
+        for key in list(compress(self.tasks.rows, self.tasks.column(IS_UNTOUCHED))):
+            row = self.tasks.rows[key]
+            self.tasks.put(key, replace(row, touched_at=row.claim_clock))
 
     def apply(self, events: Sequence[Event | NonEvent]) -> None:
         # The hot loop of a cold fold: hence the locals, and `Table.put` written out.

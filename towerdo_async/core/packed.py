@@ -16,7 +16,8 @@ from .columns import Column
 Row = TypeVar("Row")
 Value = TypeVar("Value")
 
-# Encoding and decoding hold the GIL, so they go a piece at a time.
+# Encoding and decoding hold the GIL, so they go a piece at a time. Positions count on every
+# piece but the last having this many rows, so it is part of the checkpoint's layout.
 PIECE_ROWS = 1_000
 
 
@@ -77,10 +78,13 @@ class Packed(MutableMapping[str, Row], Generic[Row]):
     def column(self, column: Column[Row, Value]) -> list[Value]:
         place, stored = self._layout.columns.index(column), list[Value]()
         decode = _decoder(tuple[list[column.kind], list[int]]).decode  # type: ignore[name-defined]
-        share = dict[Value, Value]().setdefault
+        shared: dict[Value, Value] = {}
         for columns in self._columns:
             values, codes = decode(columns[place])
-            stored += map(list(map(share, values, values)).__getitem__, codes) if codes else values
+            if column.repeats:
+                distinct = [shared.setdefault(value, value) for value in values]
+                values = map(distinct.__getitem__, codes)
+            stored += values
         return [stored[e] if type(e) is int else column.of(e) for e in self._entries.values()]
 
     def __getitem__(self, key: str) -> Row:
@@ -113,6 +117,9 @@ class Packed(MutableMapping[str, Row], Generic[Row]):
         twin = Packed[Row](self._layout)
         vars(twin).update(vars(self), _entries=copy(self._entries))
         return twin
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (list(self.items()),)
 
     def _unpack(self, key: str, position: int) -> Any:
         # Without a lock: two threads that race here decode equal rows.

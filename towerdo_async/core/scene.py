@@ -8,6 +8,7 @@ from .events import Event
 from .fold import Fold
 from .identity import TOWER
 from .indexes.work import Work
+from .limits import QUICK_ROWS
 from .records import Record, TaskRow
 from .session import Session
 from .settings import Settings
@@ -70,6 +71,7 @@ class Scene:
         if row is None:
             from difflib import get_close_matches
 
+            self.fold.take_time(len(self.work.open) > QUICK_ROWS)
             near = get_close_matches(str(key)[:80].lower(), self.work.open, 1)
             remedy = f'did you mean "{near[0]}"?' if near else "check the key, or add the task"
             raise InvalidInput(f"task {quote(key)} is not on the board; {remedy}", key=key)

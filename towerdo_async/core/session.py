@@ -32,7 +32,7 @@ class Session:
         self.started_at = started_at
         self.aliases: tuple[str, ...] = ()
         """Other labels that its heartbeat keeps live. Replaced whole, for readers on any thread."""
-        self.is_on_record: Callable[[], bool] = lambda: False
+        self.finds_its_record: Callable[[], bool] = lambda: False
         """Whether peers can find its heartbeat. The store provides it."""
 
     def speaks_as(self, label: str) -> bool:

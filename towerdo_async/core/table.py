@@ -6,8 +6,9 @@ table's size, amortised: under ten microseconds at a million rows.
 
 from collections.abc import Callable, Iterator, Mapping, MutableMapping
 from copy import copy
+from itertools import repeat
 from math import isqrt
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from .columns import Column
 from .packed import Packed
@@ -30,15 +31,27 @@ class Version(Mapping[str, Row]):
         return row
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.merged())
+        return iter(self.keys_by())
 
     def __len__(self) -> int:
         return self._size
 
-    def merged(self) -> Mapping[str, Row]:
-        if not self.overlay:
-            return self.base
-        return {key: row for key, row in {**self.base, **self.overlay}.items() if row is not None}
+    def keys_by(self, *columns: Column[Row, Any]) -> list[str]:
+        """Sorted by `columns`, and otherwise in the order added. It unpacks no row."""
+        values = [_column(self.base, column) for column in columns]
+        places = dict(
+            zip(self.base, zip(*values, strict=True) if values else repeat(()), strict=False)
+        )
+        for key, row in self.overlay.items():
+            if row is None:
+                places.pop(key, None)
+            else:
+                places[key] = tuple([column.of(row) for column in columns])
+        return sorted(places, key=places.__getitem__)
+
+
+def _column(rows: Mapping[str, Row], column: Column[Row, Value]) -> list[Value]:
+    return rows.column(column) if isinstance(rows, Packed) else list(map(column.of, rows.values()))
 
 
 class Table(Generic[Row]):
@@ -61,9 +74,7 @@ class Table(Generic[Row]):
 
     def column(self, column: Column[Row, Value]) -> list[Value]:
         """Its value for each row, in the order of `rows`."""
-        if isinstance(self.rows, Packed):
-            return self.rows.column(column)
-        return list(map(column.of, self.rows.values()))
+        return _column(self.rows, column)
 
     def version(self) -> Version[Row]:
         last, size = self._version, len(self.rows)

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import Any, Generic, TypeVar
 
 from . import notes
+from .columns import SENT_AT, SLOT, UPDATED_AT, Column
 from .fold import Fold
 from .indexes.work import Work, is_blocked, place, unresolved
 from .records import Finding, Message, Status, Task, fold_order
@@ -20,10 +21,7 @@ class Rows(Mapping[str, Value], Generic[Value]):
     """A read-only mapping that sorts itself into fold order when first iterated."""
 
     def __init__(
-        self,
-        version: Version[Any],
-        value: Callable[[Any], Value],
-        order: Callable[[Any], Any] | None = None,
+        self, version: Version[Any], value: Callable[[Any], Value], *order: Column[Any, Any]
     ) -> None:
         self._version, self._value, self._order = version, value, order
 
@@ -41,12 +39,14 @@ class Rows(Mapping[str, Value], Generic[Value]):
 
     @cached_property
     def _keys(self) -> list[str]:
-        rows, order = self._version.merged(), self._order
-        return sorted(rows, key=lambda key: order(rows[key])) if order else list(rows)
+        return self._version.keys_by(*self._order)
 
 
 class View:
-    """The board as of one call. Fold order is by time of last change, oldest first."""
+    """The board as of one call. Fold order is by time of last change, oldest first.
+
+    On a large board a finished row is decoded when first read, so read them all in a thread.
+    """
 
     def __init__(self, fold: Fold) -> None:
         self._counters = fold.revision, fold.skipped
@@ -72,12 +72,12 @@ class View:
     @cached_property
     def tasks(self) -> Mapping[str, Task]:
         """Every task by key, in fold order."""
-        return Rows(self._rows, attrgetter("task"), fold_order)
+        return Rows(self._rows, attrgetter("task"), UPDATED_AT, SLOT)
 
     @cached_property
     def messages(self) -> Mapping[str, Message]:
         """Every message and note by id, in the order sent."""
-        return Rows(self._messages, lambda message: message, attrgetter("at"))
+        return Rows(self._messages, lambda message: message, SENT_AT)
 
     @cached_property
     def findings(self) -> Mapping[str, Finding]:

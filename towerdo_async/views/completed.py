@@ -9,6 +9,7 @@ from operator import not_
 from ..core.columns import IS_OPEN, OWNER, SLOT, UPDATED_AT
 from ..core.fold import Fold
 from ..core.indexes.groups import remove_sorted
+from ..core.limits import QUICK_ROWS
 from ..core.records import FindingRow, TaskRow
 from .globs import matches, slashed, stem
 
@@ -18,7 +19,6 @@ Scope = tuple[str, ...]
 
 # How much unsorted or untried work may pile up between two queries.
 _BACKLOG = 1_000
-_QUICK_RECEIPTS = 2
 
 
 def entry(row: TaskRow) -> Entry:
@@ -101,7 +101,8 @@ class Receipts:
     def overlaps(self, scopes: Collection[Scope]) -> dict[Scope, list[Entry]]:
         """For each scope, the completed tasks that changed a file in it, in fold order."""
         known = {scope: self._overlaps[scope] for scope in scopes if scope in self._overlaps}
-        self._take_time(len(known) < len(scopes) or len(self._untried) > _QUICK_RECEIPTS)
+        files = sum(len(row.task.changed_files) for row, _ in self._untried)
+        self._take_time(len(known) < len(scopes) or files > QUICK_ROWS)
         for row, arrived in self._untried:
             for scope, entries in known.items():
                 if first_match(scope, row.task.changed_files) is not None:

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from typing import Literal
 
-from ..core.limits import QUICK_ROWS
 from ..core.records import Record, fold_order
 from ..core.scene import Scene
 from .completed import Receipts, Scope, first_match
@@ -37,9 +36,7 @@ class Conflicts:
         self._started = [task for task in tasks if task.status == "in_progress"]
         scopes = {task.scope for task in self._active}
         self._overlaps = scene.fold.index(Receipts).overlaps(scopes) if scopes else {}
-        started = tuple([task.scope for task in self._started])
-        scene.fold.take_time(sum(map(len, started)) > QUICK_ROWS)
-        self._colliding = _colliding(started)
+        self._colliding = _colliding(tuple([task.scope for task in self._started]))
 
     def __len__(self) -> int:
         overlaps = sum(len(self._overlaps[task.scope]) for task in self._active)

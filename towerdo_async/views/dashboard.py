@@ -39,6 +39,13 @@ HEAD, MINE, NEEDS, OTHERS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, COMPLETED, A
 GLANCE = HEAD, MINE, NEEDS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, OTHERS, COMPLETED, ACTIVITY
 
 
+def _is_long(scene: Scene, limit: int | None) -> bool:
+    open_rows = scene.work.open.values()
+    if max(len(open_rows), len(scene.fold.index(Backlog)), limit or 0) > limits.QUICK_ROWS:
+        return True
+    return sum([len(row.task.scope) for row in open_rows]) > limits.QUICK_ROWS  # tried in pairs
+
+
 class Dashboard:
     def __init__(
         self,
@@ -56,8 +63,8 @@ class Dashboard:
             raise InvalidInput(f"limit is {quote(limit)}; use a whole number from 1 up")
         if owner is not None:
             owner = bounded("owner", owner, limits.LABEL_CHARS) or None
-        most = max(len(scene.work.open), len(scene.fold.index(Backlog)), limit or 0)
-        scene.fold.take_time(mode == "all" or most > limits.QUICK_ROWS)
+        scene.fold.take_time(mode == "all" or _is_long(scene, limit))
+        scene.peers()  # first, in case that is what takes long
         self._scene, self._caller, self._mode = scene, caller, mode
         self._inbox = scene.fold.index(Mail).inbox(caller, scene.now)
         self._layers = classify(scene, caller, self._inbox)

@@ -13,9 +13,14 @@ def slashed(path: str) -> str:
 
 
 @lru_cache(maxsize=1 << 14)
+def _literal(glob: str) -> str:
+    return re.split(r"[*?]", slashed(glob) + "/", maxsplit=1)[0]
+
+
+@lru_cache(maxsize=1 << 14)
 def stem(glob: str) -> str:
     """The whole segments before the first wildcard, each followed by a slash."""
-    literal = re.split(r"[*?]", slashed(glob) + "/", maxsplit=1)[0]
+    literal = _literal(glob)
     return literal[: literal.rfind("/") + 1]
 
 
@@ -47,7 +52,12 @@ class GlobSet:
         near = set(self._by_ancestor.get(stem(glob), ()))
         for ancestor in _ancestors(glob):
             near.update(self._by_stem.get(ancestor, ()))
-        return [other for other in near if intersect(glob, other)]
+        ours = _literal(glob)  # most neighbours differ before their first wildcard
+        return [
+            other
+            for other, theirs in zip(near, map(_literal, near), strict=True)
+            if (ours.startswith(theirs) or theirs.startswith(ours)) and intersect(glob, other)
+        ]
 
 
 def _ancestors(glob: str) -> Iterator[str]:

@@ -16,6 +16,8 @@ from .words import GLYPHS, age, block, brief, first_line, plural, quoted, word
 SHORT_WIDTH = 60
 SUMMARY_CHARS = 240
 NOTES_SHOWN = 20
+# Few enough to lay out on an event loop, even if each is a line.
+QUICK_CHARS = 8_000
 PARTIAL_ROW = "Ask for a dependency by itself to read its result; `towerdo show` has everything."
 
 
@@ -56,15 +58,17 @@ def task_row(
 def task_detail(scene: Scene, task: Task) -> list[Section]:
     """Every field, then what a worker needs: its dependencies' results and its notes."""
     threads, messages = scene.fold.notes.rows, scene.fold.messages.rows
-    texts = [
-        [f"Result of {key}:", *block(result)]
+    bodies = [
+        (f"Result of {key}:", result)
         for key in task.depends_on
         if (result := notes.result(key, scene.rows, threads, messages)) is not None
     ]
     latest, earlier = notes.latest(task.key, threads, messages, NOTES_SHOWN)
     for note in latest:
         kind, author = word(note.subject, 20).capitalize(), owner_tag(note.sender)
-        texts.append([f"{kind} by{author}, {age(scene.now, note.at)}:", *block(note.body)])
+        bodies.append((f"{kind} by{author}, {age(scene.now, note.at)}:", note.body))
+    scene.fold.take_time(sum(len(body) for _, body in bodies) > QUICK_CHARS)
+    texts = [[heading, *block(body)] for heading, body in bodies]
     if earlier:
         texts.append(["Earlier notes are not shown; `towerdo show` has them all."])
     # The longest is cut first, so that one long text cannot push out all the short ones.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from heapq import merge
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -58,5 +58,8 @@ def _completed(scene: Scene, owner: str | None) -> tuple[Iterator[Entry], int]:
     if owner is not None:
         entries = scene.fold.index(CompletedByOwner).entries.get(owner, [])
         return iter(entries), len(entries)
-    lazily = chain.from_iterable(scene.fold.index(Completed).entries for _ in range(1))
-    return lazily, len(scene.rows) - len(scene.work.open)
+
+    def lazily() -> Iterator[Entry]:
+        yield from scene.fold.index(Completed).entries
+
+    return lazily(), len(scene.rows) - len(scene.work.open)

@@ -56,10 +56,9 @@ def wrapped(entries: Iterable[str], width: int = 96) -> list[str]:
     for entry in entries:
         room -= len(entry) + 2
         if room < 0:
-            line: list[str] = []
-            lines.append(line)
+            lines.append([])
             room = width - len(entry) - 2
-        line.append(entry)
+        lines[-1].append(entry)
     return ["  " + ", ".join(line) for line in lines]
 
 

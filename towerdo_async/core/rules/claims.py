@@ -49,7 +49,7 @@ def claim_next(
     row = next_for(scene, caller, labels, resume)
     if row is None:
         return [], None
-    if resume and not scene.session.is_on_record():
+    if resume and not scene.session.finds_its_record():
         raise NotOnRecord(
             "this session's heartbeat cannot be recorded, so another under its label could take "
             "the same task; nothing was claimed. Run `towerdo doctor`"

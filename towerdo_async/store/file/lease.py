@@ -127,10 +127,9 @@ class Lease:
     def is_ours(self) -> bool:
         """The proof: a holder that was paused may have been reaped without knowing it."""
         try:
-            self._was_proved = os.listdir(self.path) == [self._token]
+            return os.listdir(self.path) == [self._token]
         except (FileNotFoundError, NotADirectoryError):
-            self._was_proved = False
-        return self._was_proved
+            return False
 
     def is_unreaped(self) -> bool:
         """A cheaper look, for after the proof."""
@@ -232,10 +231,10 @@ class Lease:
         """Whether the open token is now ours. One that never can be is released."""
         if _own_prefix() and not _flock(fd, shared=False):
             return False
-        status = None if is_new else os.fstat(fd)
-        is_fresh = status is None or abs(time.time() - status.st_mtime) < FRESH_SECONDS
+        is_fresh = is_new or abs(time.time() - os.fstat(fd).st_mtime) < FRESH_SECONDS
         # Nobody can pass the proof beside a token that once did, for as long as that is there.
-        if is_fresh and ((status and status.st_nlink and self._was_proved) or self.is_ours()):
+        if is_fresh and (self.is_unreaped() if self._was_proved else self.is_ours()):
+            self._was_proved = True
             return True
         self.release()
         return False

@@ -2,12 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
 
 from ...core import limits
-from ...core.fold import Fold
 from ...core.scene import Heartbeat
 from ...core.session import Session
 from ..heartbeats import heartbeat_of, read_heartbeat
@@ -36,10 +36,10 @@ class Sidecar:
         with suppress(OSError):
             os.unlink(self._path)
 
-    def scan(self, fold: Fold) -> list[Heartbeat] | None:
+    def scan(self, take_time: Callable[[bool], None]) -> list[Heartbeat] | None:
         """Every session's heartbeat, or None if one of them could not be read."""
         try:
-            return list(self._read(fold).values())
+            return list(self._read(take_time).values())
         except OSError:
             return None
 
@@ -48,12 +48,11 @@ class Sidecar:
             if heartbeat.at < cutoff:
                 disk.remove(path)
 
-    def _read(self, fold: Fold | None = None) -> dict[str, Heartbeat]:
+    def _read(self, take_time: Callable[[bool], None] = lambda _: None) -> dict[str, Heartbeat]:
         found = {}
         with suppress(FileNotFoundError):
             names = os.listdir(self._directory)
-            if fold:
-                fold.take_time(len(names) > _QUICK_FILES)
+            take_time(len(names) > _QUICK_FILES)
             for name in names:
                 if name.endswith(".json"):
                     path = os.path.join(self._directory, name)

@@ -57,7 +57,7 @@ class FileStore:
         self._clock = clock or system_clock
         self.session = Session(identity, self._clock())
         self._sidecar = Sidecar(files.live, self.session)
-        self.session.is_on_record = self._sidecar.exists
+        self.session.finds_its_record = self._sidecar.exists
         self._tail = Tail(files)
         self._mutex = threading.Lock()  # guards the tail and its fold
         self._lease, self._admin_lease = Lease(files), Lease(files)
@@ -208,7 +208,7 @@ class FileStore:
 
     def _scene(self, settings: Settings) -> Scene:
         fold = self._tail.fold
-        heartbeats = partial(self._sidecar.scan, fold)
+        heartbeats = partial(self._sidecar.scan, fold.take_time)
         return Scene(fold, self._clock(), settings, self.session, self._log, heartbeats)
 
     def _log(self) -> Log:

@@ -99,7 +99,7 @@ class PostgresStore:
 
         settings = await self.settings()
         if recorded := await self._link.run(record):
-            self.session.is_on_record = lambda: True
+            self.session.finds_its_record = lambda: True
         return recorded
 
     async def settings(self) -> Settings:
@@ -174,7 +174,7 @@ class PostgresStore:
 
     async def close(self) -> None:
         with anyio.move_on_after(FAREWELL_SECONDS), suppress(BoardError):
-            if self.session.is_on_record():
+            if self.session.finds_its_record():
                 await self._link.run(
                     lambda connection: connection.execute(
                         "DELETE FROM towerdo.sessions WHERE board = $1 AND id = $2",
