@@ -84,7 +84,7 @@ async def run(bench):
         command = python("-c", PEAK, bench.pristine(shape, events))
         return int(subprocess.check_output(command, env=bench.environment)) / 1e6
 
-    for shape in ("team", "non-ASCII"):
+    for shape in ("team", "non-ASCII", "mostly mail", "100-file receipts"):
         used = megabytes(shape, bench.medium), logs[shape].stat().st_size / 1e6
         yield Row(f"Peak memory, {size}, {shape}", *used, "file", "within", 2, 2, "MB")
     used = [max(megabytes("40 keys", events), 1) for events in (bench.large, tenth)]

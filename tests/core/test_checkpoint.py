@@ -110,3 +110,19 @@ def test_everyday_work_decodes_few_rows(tmp_path, shape, monkeypatch):
     scene.fold.rebase(Header(fold.revision, 0, None, None, None), 0)
     assert 0 < len(unpacked) < 100
     assert len(scene.fold.tasks.rows) + len(scene.fold.messages.rows) > 7_000
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_long_receipts_that_are_packed_during_a_fold_change_no_answer(seed, monkeypatch):
+    dice = Random(seed)
+    log = [random_line(dice) for _ in range(300)]
+    whole, packing = Fold(), Fold()
+    whole.feed(log)
+    monkeypatch.setattr("towerdo_async.core.fold.LONG_RECEIPT", 0)
+    monkeypatch.setattr("towerdo_async.core.fold.PACK_EVERY", 2)
+    for start in range(0, len(log), 10):
+        packing.read(b"".join(log[start : start + 10]))
+        if start == 200:
+            answers(packing)
+    assert isinstance(packing.tasks.rows, packed.Packed)
+    assert answers(packing) == answers(reloaded(packing)) == answers(whole)

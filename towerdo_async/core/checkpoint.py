@@ -14,23 +14,17 @@ from zlib import crc32
 import msgspec
 from msgspec import Struct
 
-from . import columns as c
+from .columns import FINDINGS, MESSAGES, TASKS, Layout
 from .events import Event
 from .fold import Fold, Thread
 from .header import Frame
-from .packed import Layout, Packed, Piece, pack
-from .records import FindingRow, Message, TaskRow
+from .packed import Packed, Piece, pack
 
 # Raise it whenever the same log would fold, or the same fold be laid out, as anything else.
 VERSION = 2
 _HEADING = struct.Struct(">QI")
 # In the order of `Fold.tables`.
-_LAYOUTS = (
-    Layout(TaskRow, (c.IS_OPEN, c.OWNER, c.IS_UNTOUCHED, c.SLOT, c.UPDATED_AT, c.DEPENDS_ON)),
-    Layout(Message, (c.SENT_AT, c.ENVELOPE)),
-    Layout(FindingRow, (c.CLOSED_AT,)),
-    Layout(Thread),
-)
+_LAYOUTS = TASKS, MESSAGES, FINDINGS, Layout(Thread)
 
 
 class Summary(Struct, array_like=True, tag="summary"):

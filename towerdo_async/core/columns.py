@@ -1,9 +1,9 @@
-"""What the indexes need to know of every row. A checkpoint keeps it apart from the rows."""
+"""What the indexes need to know of every row. It is kept apart from packed rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from operator import attrgetter
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from .records import Envelope, FindingRow, Message, TaskRow
 
@@ -17,6 +17,13 @@ class Column(NamedTuple, Generic[Row, Value]):
     """The type that its values are decoded as."""
     repeats: bool = False
     """Whether many rows have one value, which they then share."""
+
+
+class Layout(NamedTuple):
+    """The type of a table's rows, and the columns that are kept beside them."""
+
+    kind: object
+    columns: Sequence[Column[Any, Any]] = ()
 
 
 _envelope = lru_cache(maxsize=1024)(Envelope)
@@ -43,3 +50,7 @@ ENVELOPE = Column[Message, Envelope | None](envelope_of, Envelope | None, repeat
 CLOSED_AT = Column[FindingRow, float | None](
     lambda row: row.finding.at if row.finding.is_closed else None, int | float | None
 )
+
+TASKS = Layout(TaskRow, (IS_OPEN, OWNER, IS_UNTOUCHED, SLOT, UPDATED_AT, DEPENDS_ON))
+MESSAGES = Layout(Message, (SENT_AT, ENVELOPE))
+FINDINGS = Layout(FindingRow, (CLOSED_AT,))

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from . import limits
-from .columns import IS_UNTOUCHED
+from .columns import IS_UNTOUCHED, TASKS
 from .decode import decode, decode_whole
 from .events import BLANK, Event, FindingEvent, MessageEvent, NonEvent, TaskEvent, encode
 from .header import Frame, Header
@@ -24,6 +24,10 @@ Argument = TypeVar("Argument")
 Result = TypeVar("Result")
 # A shared, append-only list of note ids and how many of them count, so that adding is O(1).
 Thread = tuple[list[str], int]
+
+# A short path takes thrice its text as a string, so a log of long receipts is kept packed.
+LONG_RECEIPT = 8
+PACK_EVERY = 200
 
 
 class TakesLong(Exception):
@@ -46,6 +50,7 @@ class Fold:
         self.slots = 0
         self.is_rebased = False
         """It remembers authors and activity that a fresh fold of the compacted log would not."""
+        self._bulky: set[str] = set()
         self._in_a_hurry = False
         self._indexes: dict[Callable[[Fold], Any], Any] = {}
 
@@ -85,6 +90,10 @@ class Fold:
             self._apply_framed(*self.frame.cut(events))
         else:
             self.feed(lines_of(data))
+        if len(self._bulky) >= PACK_EVERY:
+            if self._indexes.keys() <= {Owners}:  # any other may hold the rows
+                self.tasks.pack(self._bulky, TASKS)
+            self._bulky.clear()
 
     def feed(self, lines: Sequence[bytes]) -> None:
         """Fold the log's next physical lines."""
@@ -150,6 +159,8 @@ class Fold:
                     if listeners:
                         for listener in listeners:
                             listener(key, old, row)
+                    if task.changed_files and len(task.changed_files) > LONG_RECEIPT:
+                        self._bulky.add(key)
             elif type(event) is MessageEvent:
                 by, at, message = event.by, event.at, event.message
                 if is_mail_followed or message.task_key is not None or message.to == EVERYONE:

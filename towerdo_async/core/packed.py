@@ -1,31 +1,24 @@
-"""Rows that came from a checkpoint, each left as bytes until someone asks for it.
+"""Rows that are left as bytes until someone asks for them, such as a checkpoint's.
 
 Most are finished work, which a command never looks at. The indexes are built from columns instead.
 """
 
-from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, MutableMapping
 from copy import copy
 from functools import cache
 from itertools import count, islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Raw, Struct, msgpack
 
-from .columns import Column
+from .columns import Column, Layout
 
 Row = TypeVar("Row")
 Value = TypeVar("Value")
 
-# Encoding and decoding hold the GIL, so they go a piece at a time. Positions count on every
-# piece but the last having this many rows, so it is part of the checkpoint's layout.
+# Encoding and decoding hold the GIL, so they go a piece at a time.
 PIECE_ROWS = 1_000
-
-
-class Layout(NamedTuple):
-    """The type of a table's rows, and the columns that are kept beside them."""
-
-    kind: object
-    columns: Sequence[Column[Any, Any]] = ()
 
 
 class Piece(Struct, array_like=True, tag="piece"):
@@ -35,11 +28,13 @@ class Piece(Struct, array_like=True, tag="piece"):
     columns: list[memoryview]
 
 
-def pack(table: int, rows: Mapping[str, Any], layout: Layout) -> Iterator[Piece]:
-    keys, values = iter(rows), iter(rows.values())
-    while some := list(islice(values, PIECE_ROWS)):
+def pack(table: int, rows: MutableMapping[str, Any], layout: Layout) -> Iterator[Piece]:
+    """Empties `rows` as it goes, so that those which were packed are never all unpacked at once."""
+    remaining = iter(list(rows))
+    while keys := list(islice(remaining, PIECE_ROWS)):
+        some = list(map(rows.pop, keys))
         columns = [_pack_column(column, some) for column in layout.columns]
-        yield Piece(table, list(islice(keys, PIECE_ROWS)), _encoded(some), columns)
+        yield Piece(table, keys, _encoded(some), columns)
 
 
 def _pack_column(column: Column[Row, Value], rows: list[Row]) -> memoryview:
@@ -61,17 +56,20 @@ def _decoder(kind: object) -> "msgpack.Decoder[Any]":
 
 
 class Packed(MutableMapping[str, Row], Generic[Row]):
-    """Behaves as a dict of the rows would. Its copies share what any of them has decoded."""
+    """Behaves as a dict of the rows would."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
         self._entries: dict[str, Any] = {}
         """A row, or the position of one that is still packed."""
-        self._pieces: list[memoryview | list[Any]] = []
+        self._pieces: list[memoryview | list[Raw]] = []
         self._columns: list[list[memoryview]] = []
+        self._starts = [0]
+        """The position of each piece's first row, and the one after the last."""
 
     def extend(self, piece: Piece) -> None:
-        self._entries.update(zip(piece.keys, count(len(self._pieces) * PIECE_ROWS)))
+        self._entries.update(zip(piece.keys, count(self._starts[-1])))
+        self._starts.append(self._starts[-1] + len(piece.keys))
         self._pieces.append(piece.rows)
         self._columns.append(piece.columns)
 
@@ -123,12 +121,10 @@ class Packed(MutableMapping[str, Row], Generic[Row]):
 
     def _unpack(self, key: str, position: int) -> Any:
         # Without a lock: two threads that race here decode equal rows.
-        number, place = divmod(position, PIECE_ROWS)
+        number = bisect_right(self._starts, position) - 1
         rows = self._pieces[number]
         if isinstance(rows, memoryview):
             rows = self._pieces[number] = _decoder(list[Raw]).decode(rows)
-        row = rows[place]
-        if type(row) is Raw:
-            row = rows[place] = _decoder(self._layout.kind).decode(row)
-        self._entries[key] = row
+        raw = rows[position - self._starts[number]]
+        row = self._entries[key] = _decoder(self._layout.kind).decode(raw)
         return row

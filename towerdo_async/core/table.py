@@ -4,14 +4,14 @@ A version is a shared base and a small overlay. Taking one costs about the squar
 table's size, amortised: under ten microseconds at a million rows.
 """
 
-from collections.abc import Callable, Iterator, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, MutableMapping
 from copy import copy
 from itertools import repeat
 from math import isqrt
 from typing import Any, Generic, TypeVar
 
-from .columns import Column
-from .packed import Packed
+from .columns import Column, Layout
+from .packed import Packed, pack
 
 Row = TypeVar("Row")
 Value = TypeVar("Value")
@@ -75,6 +75,14 @@ class Table(Generic[Row]):
     def column(self, column: Column[Row, Value]) -> list[Value]:
         """Its value for each row, in the order of `rows`."""
         return _column(self.rows, column)
+
+    def pack(self, keys: Iterable[str], layout: Layout) -> None:
+        """Keep these rows as bytes. `rows` may become another object, so nobody may hold it."""
+        if not isinstance(self.rows, Packed):
+            self.rows, plain = Packed(layout), self.rows
+            self.rows.update(plain)
+        for piece in pack(0, {key: self.rows[key] for key in keys if key in self.rows}, layout):
+            self.rows.extend(piece)
 
     def version(self) -> Version[Row]:
         last, size = self._version, len(self.rows)
