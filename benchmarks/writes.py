@@ -10,6 +10,7 @@ from statistics import median
 
 from benchmarks.baselines import bare_write, postgres_tasks, sqlite_tasks
 from benchmarks.cold import cold_view
+from benchmarks.floors import bare_tasks
 from benchmarks.measure import RAISED_BUDGET, Row, label, medians
 from benchmarks.server import Proxy
 from towerdo_async import open_board
@@ -99,13 +100,13 @@ async def with_processes(opener, locations, total, seconds):
     return rate_and_longest_wait(results, max(ends) - min(starts))
 
 
-async def side_by_side(bench, store, rival, trial):
-    """The medians of what `trial(opener, location)` returns, for a board and for its rival."""
-    ours, theirs = [], []
-    for _ in range(1 if bench.quick else 3):
-        ours.append(await trial(board_tasks, bench.blank(store)))
-        theirs.append(await trial(rival, bench.blank(store)))
-    return [[median(column) for column in zip(*rows, strict=True)] for rows in (ours, theirs)]
+async def side_by_side(bench, store, rival, trial, *others):
+    """The medians of what `trial(opener, location)` returns, for a board and for its rivals."""
+    results = {opener: [] for opener in (board_tasks, rival, *others)}
+    for _ in range(1 if bench.quick else 5):
+        for opener, rows in results.items():
+            rows.append(await trial(opener, bench.blank(store)))
+    return [[median(column) for column in zip(*rows, strict=True)] for rows in results.values()]
 
 
 async def one_write(bench, store, rival, *others, pause=0):
@@ -134,9 +135,11 @@ async def run(bench):
     def trial(opener, location):
         return with_processes(opener, [location] * 8, 4_000 // scale, 10)
 
-    rates, waits = zip(*await side_by_side(bench, "file", sqlite_tasks, trial), strict=True)
-    yield Row("8 processes, claim and complete", *rates, "SQLite", "of", 0.7, 0.2, "writes/s")
-    yield Row("8 processes, longest wait", *waits, "SQLite", "faster", 5)
+    ours, theirs, floor = await side_by_side(bench, "file", sqlite_tasks, trial, bare_tasks)
+    work = "8 processes, claim and complete"
+    yield Row(work, ours[0], theirs[0], "SQLite", "of", 0.7, 0.2, "writes/s")
+    yield Row("… its floor", floor[0], theirs[0], "SQLite", "of", unit="writes/s")
+    yield Row("8 processes, longest wait", ours[1], theirs[1], "SQLite", "faster", 5)
 
 
 async def run_postgres(bench):
