@@ -5,7 +5,7 @@ import os
 import random
 import re
 import time
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from io import BytesIO
 from itertools import islice
 from queue import SimpleQueue
@@ -126,13 +126,16 @@ class BareTasks:
     def complete(self, key, owner):
         return self._commit(lambda: [key], "completed", owner)
 
+    def close(self):
+        self._jobs.put(None)
+        os.close(self._log)
+
     def _commit(self, choose, status, owner):
         self._jobs.put((done := self._loop.create_future(), choose, status, owner))
         return done
 
     def _serve(self):
-        while True:
-            done, choose, status, owner = self._jobs.get()
+        for done, choose, status, owner in iter(self._jobs.get, None):
             with _leased(self._lease):
                 new = os.pread(self._log, os.fstat(self._log).st_size - self._offset, self._offset)
                 self._offset += len(new)
@@ -166,4 +169,5 @@ def _leased(folder):
 
 @asynccontextmanager
 async def bare_tasks(path, connections=1):
-    yield BareTasks(path)
+    with closing(BareTasks(path)) as tasks:
+        yield tasks

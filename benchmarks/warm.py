@@ -75,6 +75,15 @@ OPERATIONS = {
 }
 
 
+async def deal_evenly(tower):
+    """Reader and peer hold one task each, since what they hold decides what is shown and kept."""
+    for task in (await tower.view()).open_tasks:
+        if task.owner in ("coder-1", "coder-2"):
+            await tower.update(task.key, owner="coder-3")
+    for name in ("coder-1", "coder-2"):
+        await tower.add(name, "Held", owner=name, status="in_progress", scope=["src/parse/**"])
+
+
 async def compare(bench, shape, sizes, store):
     """Each operation's time on boards of these sizes."""
     async with AsyncExitStack() as stack:
@@ -86,7 +95,7 @@ async def compare(bench, shape, sizes, store):
             known = (await boards[-1].view()).tasks
             for key in {"task-1", "task-2"} - known.keys():
                 await boards[-1].add(key, "Noted on")
-            await boards[-1].acting_as("coder-2").note("probe", "Now a known label")
+            await deal_evenly(boards[-1].acting_as("tower"))
         times = {}
         for name, (work, prepare) in OPERATIONS.items():
             works = [partial(work, board) for board in boards]

@@ -23,7 +23,7 @@ class Layout(NamedTuple):
     """The type of a table's rows, and the columns that are kept beside them."""
 
     kind: object
-    columns: Sequence[Column[Any, Any]] = ()
+    columns: "Sequence[Column[Any, Any]]" = ()
 
 
 _envelope = lru_cache(maxsize=1024)(Envelope)
@@ -37,17 +37,19 @@ def envelope_of(message: Message) -> Envelope | None:
     return _envelope(message.to, message.sender, message.read_by, message.audience, key)
 
 
-IS_OPEN = Column[TaskRow, bool](lambda row: row.task.status != "completed", bool)
-OWNER = Column[TaskRow, str | None](attrgetter("task.owner"), str | None, repeats=True)
-IS_UNTOUCHED = Column[TaskRow, bool](
+IS_OPEN: "Column[TaskRow, bool]" = Column(lambda row: row.task.status != "completed", bool)
+OWNER: "Column[TaskRow, str | None]" = Column(attrgetter("task.owner"), str | None, repeats=True)
+IS_UNTOUCHED: "Column[TaskRow, bool]" = Column(
     lambda row: row.touched_at is None and row.task.owner is not None, bool
 )
-SLOT = Column[TaskRow, int](attrgetter("slot"), int)
-UPDATED_AT = Column[TaskRow, float](attrgetter("task.updated_at"), int | float)
-DEPENDS_ON = Column[TaskRow, tuple[str, ...]](attrgetter("task.depends_on"), tuple[str, ...])
-SENT_AT = Column[Message, float](attrgetter("at"), int | float)
-ENVELOPE = Column[Message, Envelope | None](envelope_of, Envelope | None, repeats=True)
-CLOSED_AT = Column[FindingRow, float | None](
+SLOT: "Column[TaskRow, int]" = Column(attrgetter("slot"), int)
+UPDATED_AT: "Column[TaskRow, float]" = Column(attrgetter("task.updated_at"), int | float)
+DEPENDS_ON: "Column[TaskRow, tuple[str, ...]]" = Column(
+    attrgetter("task.depends_on"), tuple[str, ...]
+)
+SENT_AT: "Column[Message, float]" = Column(attrgetter("at"), int | float)
+ENVELOPE: "Column[Message, Envelope | None]" = Column(envelope_of, Envelope | None, repeats=True)
+CLOSED_AT: "Column[FindingRow, float | None]" = Column(
     lambda row: row.finding.at if row.finding.is_closed else None, int | float | None
 )
 

@@ -213,8 +213,9 @@ class Inbox:
     ) -> None:
         self._box, self._cutoff, self._messages = box, cutoff, messages
         self._settled = Mailbox(box.identity)
+        lists = {e: list(self._settled.lists_for(e)) for e in set(map(itemgetter(3), settled))}
         for stamp in settled:
-            for stamps in self._settled.lists_for(stamp[3]):
+            for stamps in lists[stamp[3]]:
                 stamps.append(stamp)
 
     @property
