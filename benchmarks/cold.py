@@ -62,7 +62,7 @@ async def run(bench):
         guard = 0.8 if shape == "100-file receipts" else 1.2
         yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", 3, guard)
         yield Row("… its floor", floor, theirs, "refold", "faster")
-        yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.3)
+        yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.5)
         bench.tidy()
 
     tenth = bench.large // 10

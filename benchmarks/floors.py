@@ -17,8 +17,8 @@ import msgspec
 from towerdo_async import Event, MessageEvent, Task, TaskEvent
 from towerdo_async.core.events import encode, upsert
 from towerdo_async.core.fields import KEY_PATTERN
+from towerdo_async.store.protocol import BLOCK_BYTES
 
-BLOCK_BYTES = 256 << 10
 _decoder = msgspec.json.Decoder(Event)
 _decode_array = msgspec.json.Decoder(list[Event | None]).decode
 _are_keys = re.compile(f"(?:{KEY_PATTERN}+ )*+").fullmatch

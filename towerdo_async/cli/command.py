@@ -141,7 +141,7 @@ def prints(shape: object) -> Callable[[Callback], Callback]:
 async def caveats_of(board: Board, *, skipped: bool) -> list[str]:
     """What would otherwise let a mistyped --board or a damaged log pass for a board with less."""
 
-    def caveats(scene: Scene) -> list[str]:
+    def caveats(scene: Scene, _caller: str) -> list[str]:
         if scene.log().size is None:
             return [f"There is no board at {board.location} yet."]
         if skipped and (count := scene.fold.skipped):
@@ -149,7 +149,7 @@ async def caveats_of(board: Board, *, skipped: bool) -> list[str]:
         return []
 
     try:
-        return await board.engine.check().read(caveats, quick=True)
+        return await board.ask(caveats, quick=True)
     except BoardError:
         return []  # the command has met it too, or was done before it
 

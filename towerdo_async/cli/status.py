@@ -1,7 +1,8 @@
 """`towerdo status`: the board on one screen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
 
 import click
 
@@ -89,16 +90,16 @@ def _print_overview(overview: Overview) -> None:
     sections = [head]
     for status in ("in_progress", "pending", "blocked"):
         tasks = [task for task in overview.tasks if task.shown_status == status]
-        rows = (task_row(task, now) for task in tasks[:SECTION_ROWS])
+        rows = (task_row(task, now) for task in tasks)
         # The section's title gives the status, and `list` has room for the labels.
-        brief = [
+        brief = (
             [key, owner, subject, when, note] for key, _, _, owner, subject, _, when, note in rows
-        ]
+        )
         sections.append(
             _section(STATUS_TITLES[status], brief, len(tasks), f"list --status {status}")
         )
-    people = [person_row(person, now) for person in overview.people[:SECTION_ROWS]]
-    findings = [finding_row(finding, now) for finding in overview.findings[:SECTION_ROWS]]
+    people = (person_row(person, now) for person in overview.people)
+    findings = (finding_row(finding, now) for finding in overview.findings)
     sections += [
         _section("Who", people, len(overview.people), "who"),
         _section("Findings", findings, len(overview.findings), "finding list"),
@@ -107,8 +108,8 @@ def _print_overview(overview: Overview) -> None:
     echo_lines(spaced(filter(None, sections)))
 
 
-def _section(title: str, rows: Sequence[Line], total: int, command: str) -> list[Line]:
-    if not rows:
+def _section(title: str, every_row: Iterable[Line], total: int, command: str) -> list[Line]:
+    if not (rows := list(islice(every_row, SECTION_ROWS))):
         return []
     lines = [[Styled(title, "bold")], *aligned([""] * len(rows[0]), rows, "  ")]
     if total > len(rows):

@@ -5,7 +5,7 @@ one that is damaged or from another release is ignored.
 """
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from copy import copy
 from typing import Any
@@ -35,7 +35,7 @@ class Summary(Struct, array_like=True, tag="summary"):
     slots: int
     frame: Frame
     recent: list[Event]
-    last_seen: dict[str, int | float]
+    last_seen: MutableMapping[str, int | float]
 
 
 class Draft:
@@ -43,9 +43,8 @@ class Draft:
 
     def __init__(self, fold: Fold) -> None:
         counters = fold.revision, fold.skipped, fold.lines, fold.slots
-        last_seen = dict(fold.last_seen.rows)
+        *self._tables, last_seen = [copy(table.rows) for table in fold.tables]
         self._summary = Summary(VERSION, *counters, copy(fold.frame), fold.recent, last_seen)
-        self._tables = [copy(table.rows) for table in fold.tables]
 
     def pieces(self) -> Iterator[bytes]:
         """Each behind its length and checksum. The summary comes last, and so marks the end."""

@@ -57,7 +57,8 @@ class Scene:
         self.fold, self.now, self.settings, self.session = fold, now, settings, session
         self.rows = fold.tasks.rows
         self.log = log
-        self._heartbeats = heartbeats
+        self.heartbeats = heartbeats
+        """Every session's latest, expired or not; None if they cannot all be read."""
         self._peers: list[Heartbeat] | None = None
         self._peer_labels: set[str] | None = None
 
@@ -76,10 +77,6 @@ class Scene:
             remedy = f'did you mean "{near[0]}"?' if near else "check the key, or add the task"
             raise InvalidInput(f"task {quote(key)} is not on the board; {remedy}", key=key)
         return row
-
-    def heartbeats(self) -> Sequence[Heartbeat] | None:
-        """Every session's latest, expired or not; None if they cannot all be read."""
-        return self._heartbeats()
 
     def peers(self) -> list[Heartbeat] | None:
         """The other live sessions, or None if they cannot all be read. Looked up on first use."""

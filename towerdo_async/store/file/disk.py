@@ -40,6 +40,20 @@ def failure(action: str, path: str, error: OSError) -> StorageError:
     return StorageError(f"cannot {action} {error.filename or path}: {cause}; {remedy}")
 
 
+class Explaining:
+    """Turns an `OSError` into its `failure`. A class, since a generator would slow every write."""
+
+    def __init__(self, action: str, path: str) -> None:
+        self._action, self._path = action, path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, OSError):
+            raise failure(self._action, self._path, error) from error
+
+
 def blocks(fd: int, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:
     while start < end and (block := os.pread(fd, min(size, end - start), start)):
         start += len(block)

@@ -4,8 +4,8 @@ import math
 import os
 import threading
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import suppress
 from copy import copy
 from functools import partial
 from typing import TypeVar
@@ -95,10 +95,8 @@ class FileStore:
             self._mutex.release()
 
     async def commit(self, group: Group) -> None:
-        try:  # not `_explaining`, which is slow enough to show here
+        with disk.Explaining("write", self.location):
             await self._worker.run(partial(self._commit, group))
-        except OSError as error:
-            raise disk.failure("write", self.location, error) from error
 
     def feed(self) -> Feed:
         return _FileFeed(self, self._tail)
@@ -175,24 +173,17 @@ class FileStore:
     async def _run(
         self, action: str, limiter: anyio.CapacityLimiter, work: Callable[..., T], *args: object
     ) -> T:
-        with self._explaining(action):
+        with disk.Explaining(action, self.location):
             return await anyio.to_thread.run_sync(work, *args, limiter=limiter)
 
     async def _administer(self, action: str, work: Callable[[Wish], T]) -> T:
         """`work` is told whether its caller is still there, so that it need not wait in vain."""
         is_wanted = True
         try:
-            with self._explaining(action):
+            with disk.Explaining(action, self.location):
                 return await self._admin.run(partial(work, lambda: is_wanted))
         finally:
             is_wanted = False
-
-    @contextmanager
-    def _explaining(self, action: str) -> Iterator[None]:
-        try:
-            yield
-        except OSError as error:
-            raise disk.failure(action, self.location, error) from error
 
     # Everything below blocks.
 

@@ -158,7 +158,8 @@ class Tail:
         while row and row[2] and row[:2] == first[:2]:  # a peer may save a newer one meanwhile
             following = fetch(len(saved) + len(row[2]))
             row = await in_thread_during(following, partial(saved.extend, row[2]))
-        if fold := await in_thread(lambda: checkpoint.load(memoryview(saved))):
+        fold = await in_thread(lambda: checkpoint.load(memoryview(saved))) if saved else None
+        if fold:
             self.fold, self.place = fold, Place(log, *first[:2])
             self.checkpointed = self.place.offset
         return bool(fold)
