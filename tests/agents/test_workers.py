@@ -286,9 +286,9 @@ async def test_a_busy_board_does_not_lose_finished_work(board, monkeypatch):
     await board.add("task", "Task")
     store, runs = board.engine.store, []
 
-    async def busy_once(group):
+    def busy_once(group, ended):
         monkeypatch.setattr(store, "commit", commit)
-        raise BoardBusy("another writer holds the board")
+        ended(BoardBusy("another writer holds the board"))
 
     async def body(job):
         runs.append(job.attempt)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from itertools import compress
 from typing import Any, TypeVar
 
@@ -17,7 +16,7 @@ from .identity import EVERYONE
 from .indexes.owners import Owners
 from .lines import lines_of
 from .records import ABSENT, NOTE_PREFIX, FindingRow, Message, TaskRow
-from .table import Table
+from .table import Journal, Table
 
 Index = TypeVar("Index")
 Argument = TypeVar("Argument")
@@ -36,11 +35,12 @@ class TakesLong(Exception):
 
 class Fold:
     def __init__(self) -> None:
-        self.tasks: Table[TaskRow] = Table()
-        self.messages: Table[Message] = Table()
-        self.findings: Table[FindingRow] = Table()
-        self.notes: Table[Thread] = Table()
-        self.last_seen: Table[float] = Table()
+        self.journal = Journal()
+        self.tasks: Table[TaskRow] = Table(self.journal)
+        self.messages: Table[Message] = Table(self.journal)
+        self.findings: Table[FindingRow] = Table(self.journal)
+        self.notes: Table[Thread] = Table(self.journal)
+        self.last_seen: Table[float] = Table(self.journal)
         self.trail: list[Event] = []
         """Ends with the recent events. Trimmed by making a new list, so a savepoint copies none."""
         self.frame = Frame()
@@ -132,7 +132,8 @@ class Fold:
     def apply(self, events: Sequence[Event | NonEvent]) -> None:
         # The hot loop of a cold fold: hence the locals, and `Table.put` written out.
         rows, listeners, last_seen = self.tasks.rows, self.tasks.listeners, self.last_seen.rows
-        messages, is_mail_followed = self.messages.rows, bool(self.messages.listeners)
+        is_journaled, messages = self.journal.savepoints, self.messages.rows
+        is_mail_followed = is_journaled or bool(self.messages.listeners)
         seen: dict[str | None, float] = {}
         task_events, non_events, never = 0, 0, -math.inf
         for event in events:
@@ -156,6 +157,8 @@ class Fold:
                     if by == owner and owner and (touched_at is None or touched_at < at):
                         touched_at = at
                     row = rows[key] = TaskRow(task, slot, touched_at, session)
+                    if is_journaled:
+                        self.journal.replaced.append((self.tasks, key, old))
                     if listeners:
                         for listener in listeners:
                             listener(key, old, row)
@@ -213,30 +216,27 @@ class Fold:
 
 
 class Savepoint:
-    """Lets a fold take lines that may not last. End it with `keep` or `roll_back`."""
+    """Lets a fold take lines that may not last. End it, once, with `keep` or `roll_back`."""
 
     def __init__(self, fold: Fold) -> None:
         self._fold = fold
         self._counters = fold.revision, fold.skipped, fold.lines, fold.slots
         self._frame, self._trail = replace(fold.frame), (fold.trail, len(fold.trail))
-        self._undo: list[tuple[Table[Any], str, Any]] = []
-        self._listeners = [(table, partial(self._record, table)) for table in fold.tables]
-        for table, listener in self._listeners:
-            table.listeners.append(listener)
-
-    def _record(self, table: Table[Any], key: str, old: Any, _new: Any) -> None:
-        self._undo.append((table, key, old))
+        self._mark = len(fold.journal.replaced)
+        fold.journal.savepoints += 1
 
     def keep(self) -> None:
-        for table, listener in self._listeners:
-            table.listeners.remove(listener)
-        self._listeners = []
+        journal = self._fold.journal
+        journal.savepoints -= 1
+        if not journal.savepoints:
+            journal.replaced.clear()
 
     def roll_back(self) -> None:
-        self.keep()
-        for table, key, old in reversed(self._undo):
+        fold, replaced = self._fold, self._fold.journal.replaced
+        for table, key, old in reversed(replaced[self._mark :]):
             table.put(key, old)
-        fold = self._fold
+        del replaced[self._mark :]
+        self.keep()
         fold.revision, fold.skipped, fold.lines, fold.slots = self._counters
         fold.frame, (fold.trail, length) = self._frame, self._trail
         del fold.trail[length:]

@@ -54,8 +54,17 @@ def _column(rows: Mapping[str, Row], column: Column[Row, Value]) -> list[Value]:
     return rows.column(column) if isinstance(rows, Packed) else list(map(column.of, rows.values()))
 
 
-class Table(Generic[Row]):
+class Journal:
+    """The rows that a fold's tables have replaced, kept only while a savepoint may want them."""
+
     def __init__(self) -> None:
+        self.savepoints = 0
+        self.replaced: list[tuple[Table[Any], str, Any]] = []
+
+
+class Table(Generic[Row]):
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
         self.rows: MutableMapping[str, Row] = {}
         self.listeners: list[Listener[Row]] = []
         self._version: Version[Row] | None = None
@@ -69,6 +78,8 @@ class Table(Generic[Row]):
             self.rows[key] = row
         elif self.rows.pop(key, None) is None:
             return
+        if self._journal.savepoints:
+            self._journal.replaced.append((self, key, old))
         for listener in self.listeners:
             listener(key, old, row)
 

@@ -30,7 +30,7 @@ class Engine:
         self.saves_checkpoint = not read_only
         """A command that only reads may set it too, so that the next one starts quickly."""
         self.changes = Changes(store)
-        self._writer = Writer(store)
+        self._writer = Writer(store, self._committed)
         self._heartbeat = Heartbeat(store)
         self._closed = False
         self._failure: BaseException | None = None
@@ -113,7 +113,7 @@ class Engine:
                 tasks.start_soon(self.store.maintain)
                 if not self.read_only:
                     tasks.start_soon(self._heartbeat.run)
-                await self._writer.run(self._committed)
+                await self._writer.run(self._heartbeat.beat)
                 tasks.cancel_scope.cancel()
             if self.saves_checkpoint:
                 await self.store.save_checkpoint()
@@ -139,9 +139,9 @@ class Engine:
             StorageError(f"{why} before this write; open it again"),
         )
 
-    async def _committed(self, wrote: bool) -> None:
+    def _committed(self, wrote: bool) -> bool:
+        """False if peers cannot yet see that the writers are live."""
         if wrote:
             self.changes.fire()
         self._heartbeat.keep_pace(self.store.known_settings.heartbeat_seconds)
-        if self._heartbeat.is_behind:
-            await self._heartbeat.beat()
+        return not self._heartbeat.is_behind

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable, Iterable
 from copy import copy
 from typing import Any, Generic, TypeVar
 
-import anyio
 import anyio.lowlevel
 
 from ..core import limits
@@ -14,6 +13,7 @@ from ..core.events import encode
 from ..core.fold import TakesLong
 from ..core.scene import Decision, Scene
 from ..store.protocol import Store
+from .background import Flag, flag_class
 from .signal import Signal
 
 T = TypeVar("T")
@@ -29,9 +29,8 @@ class Write(Generic[T]):
 
     result: T
 
-    def __init__(self, caller: str, rule: Rule[T], undo: Undo[T] | None) -> None:
-        self.caller, self.rule, self.undo = caller, rule, undo
-        self.done = anyio.Event()
+    def __init__(self, caller: str, rule: Rule[T], undo: Undo[T] | None, done: Flag) -> None:
+        self.caller, self.rule, self.undo, self.done = caller, rule, undo, done
         self.error: Exception | None = None
         self.abandoned = self.wrote = False
 
@@ -41,14 +40,15 @@ class Group:
 
     def __init__(self, queue: deque[Write[Any]]) -> None:
         self._queue = queue
-        self.writes = [queue.popleft() for _ in range(min(len(queue), GROUP_WRITES))]
+        self.writes: list[Write[Any]] = []
+        self.wrote = False
+        self._fill()
 
     def is_wanted(self) -> bool:
         return not all(write.abandoned for write in self.writes)
 
     def decide(self, scene: Scene) -> bytes:
-        while self._queue and len(self.writes) < GROUP_WRITES:
-            self.writes.append(self._queue.popleft())
+        self._fill()
         fold, session = scene.fold, scene.session
         lines = []
         for write in self.writes:
@@ -71,7 +71,12 @@ class Group:
                     fold.append(events)
                     lines.append(data)
                     write.wrote = True
+        self.wrote = bool(lines)
         return b"".join(lines)
+
+    def _fill(self) -> None:
+        while self._queue and len(self.writes) < GROUP_WRITES:
+            self.writes.append(self._queue.popleft())
 
 
 def _check_lengths(data: bytes) -> None:
@@ -83,17 +88,22 @@ def _check_lengths(data: bytes) -> None:
 
 
 class Writer:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    """Commits start and end in callbacks, since each hop through a task adds to every write."""
+
+    def __init__(self, store: Store, committed: Callable[[bool], bool]) -> None:
+        """`committed` hears whether a group wrote, and says whether its callers may be told yet."""
+        self._store, self._committed = store, committed
+        self._new_flag = flag_class()
         self._queue: deque[Write[Any]] = deque()
-        self._arrived = Signal()
-        self._stopping = False
         self._group: Group | None = None
+        self._fault: BaseException | None = None
+        self._needs_attention = Signal()
+        self._is_held_up = self._is_stopping = self._is_halted = False
 
     async def submit(self, caller: str, rule: Rule[T], undo: Undo[T] | None) -> T:
         """`undo` is committed if the write lands but its caller is no longer there to learn it."""
         await anyio.lowlevel.checkpoint_if_cancelled()
-        write = Write(caller, rule, undo)
+        write = Write(caller, rule, undo, self._new_flag())
         self._enqueue(write)
         try:
             await write.done.wait()
@@ -106,38 +116,31 @@ class Writer:
             raise write.error
         return write.result
 
-    async def run(self, committed: Callable[[bool], Awaitable[None]]) -> None:
-        """Commit until stopped and drained. `committed` is awaited before callers are told."""
-        while self._queue or not self._stopping:
-            if not self._queue:
-                await self._arrived.next().wait()
-                continue
-            group = self._group = Group(self._queue)
-            try:
-                if group.is_wanted():
-                    await self._store.commit(group)
-            except BoardError as error:
-                _fail(group.writes, error)
-            await committed(any(write.wrote for write in group.writes))
-            self._group = None
-            for write in group.writes:
-                write.done.set()
-                if write.abandoned:
-                    self._take_back(write)
-            # Callers go first: one may write again, or need an undo, which spares a wake-up.
-            await anyio.lowlevel.checkpoint()
+    async def run(self, before_telling: Callable[[], Awaitable[None]]) -> None:
+        """Until stopped and drained. `before_telling` is awaited whenever `committed` says no."""
+        while self._group or not self._is_stopping:
+            if self._fault:
+                raise self._fault
+            if self._is_held_up:
+                await before_telling()
+                self._is_held_up = False
+                self._answer()
+            else:
+                await self._needs_attention.next().wait()
+            await anyio.lowlevel.checkpoint()  # a caller that was just told may yet need an undo
 
     def stop(self) -> None:
-        self._stopping = True
-        self._arrived.fire()
+        self._is_stopping = True
+        self._needs_attention.fire()
 
     def abandon(self) -> None:
-        """Let no write be decided from now on."""
+        """Let no write be decided or answered from now on."""
+        self._is_halted = True
         for write in [*self._queue.copy(), *(self._group.writes if self._group else [])]:
             write.abandoned = True
 
     def abort(self, in_flight: BoardError, queued: BoardError) -> None:
-        """Answer every write that `run` left unanswered."""
+        """Answer every write that was abandoned."""
         for writes, error in (
             (self._group.writes if self._group else [], in_flight),
             (list(self._queue), queued),
@@ -148,11 +151,44 @@ class Writer:
 
     def _enqueue(self, write: Write[Any]) -> None:
         self._queue.append(write)
-        self._arrived.fire()
+        if self._group is None and not self._is_halted:
+            self._begin()
+
+    def _begin(self) -> None:
+        self._group = Group(self._queue)
+        self._store.commit(self._group, self._ended)
+
+    def _ended(self, error: BaseException | None) -> None:
+        if self._is_halted or self._group is None:
+            return
+        if isinstance(error, BoardError):
+            _fail(self._group.writes, error)
+        elif error is not None:
+            self._fault = error
+            self._needs_attention.fire()
+            return
+        if self._committed(self._group.wrote):
+            self._answer()
+        else:
+            self._is_held_up = True
+            self._needs_attention.fire()
+
+    def _answer(self) -> None:
+        assert self._group is not None
+        for write in self._group.writes:
+            write.done.set()
+            if write.abandoned:
+                self._take_back(write)
+        self._group = None
+        if self._queue:
+            self._begin()
+        elif self._is_stopping:
+            self._needs_attention.fire()
 
     def _take_back(self, write: Write[T]) -> None:
         if write.wrote and write.error is None and (undo := write.undo):
-            self._enqueue(Write(write.caller, lambda s, by: undo(s, by, write.result), None))
+            done = self._new_flag()
+            self._enqueue(Write(write.caller, lambda s, by: undo(s, by, write.result), None, done))
 
 
 def _fail(writes: Iterable[Write[Any]], error: BoardError) -> None:

@@ -14,6 +14,8 @@ from ..core.text import quote
 
 T = TypeVar("T")
 Clock = Callable[[], float]
+Ended = Callable[[BaseException | None], None]
+"""Called on the event loop with None once a commit is durable, or else with what went wrong."""
 
 BUSY_SECONDS = 35.0
 """How long a write waits for other writers before it gives up."""
@@ -95,8 +97,8 @@ class Store(Protocol):
     def recall(self, query: Query[T]) -> T:
         """Answer at once from the fold as the last call left it, or raise `TakesLong`."""
 
-    async def commit(self, group: Group) -> None:
-        """Append what `group` decides on the latest fold, and return once that is durable."""
+    def commit(self, group: Group, ended: Ended) -> None:
+        """Begin to append what `group` decides on the latest fold. One is under way at a time."""
 
     def feed(self) -> Feed: ...
 

@@ -57,42 +57,45 @@ class Work:
         return [row for row in claims if row.claim_clock < cutoff]
 
     def _move(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
-        was_done = old is not None and old.task.status == "completed"
+        was_open = key in self.open
+        if was_open:
+            self._leave(key)
         is_done = new is not None and new.task.status == "completed"
-        if old is not None and not was_done:
-            self._leave(key, old.task)
         if new is not None and not is_done:
             self._enter(key, new)
-        if was_done != is_done:
-            for dependent in self._waiting_on.get(key, ()):
-                self._dequeue(dependent)
-                self._enqueue(dependent, self.open[dependent])
+        if key in self._waiting_on and is_done != (old is not None and not was_open):
+            for dependent in self._waiting_on[key]:
+                if dependent in self._queued:
+                    self._dequeue(dependent)
+                if (row := self.open[dependent]).task.status == "pending":
+                    self._enqueue(dependent, row)
 
     def _enter(self, key: str, row: TaskRow) -> None:
-        self.open[key] = row
-        if owner := row.task.owner:
-            self.owned.setdefault(owner, set()).add(key)
+        self.open[key], task = row, row.task
+        if task.owner:
+            self.owned.setdefault(task.owner, set()).add(key)
             self.oldest_claim = min(self.oldest_claim, row.claim_clock)
-        for dependency in row.task.depends_on:
+        for dependency in task.depends_on:
             self._waiting_on.setdefault(dependency, set()).add(key)
-        self._enqueue(key, row)
+        if task.status == "pending":
+            self._enqueue(key, row)
 
-    def _leave(self, key: str, task: Task) -> None:
-        del self.open[key]
+    def _leave(self, key: str) -> None:
+        task = self.open.pop(key).task
         if task.owner:
             leave(self.owned, task.owner, key)
         for dependency in task.depends_on:
             leave(self._waiting_on, dependency, key)
-        self._dequeue(key)
+        if key in self._queued:
+            self._dequeue(key)
 
     def _enqueue(self, key: str, row: TaskRow) -> None:
-        if row.task.status == "pending" and not is_blocked(row.task, self._rows):
+        if not is_blocked(row.task, self._rows):
             owner, spot = self._queued[key] = row.task.owner, place(row)
             insort(self.queues.setdefault(owner, []), spot)
 
     def _dequeue(self, key: str) -> None:
-        if key in self._queued:
-            owner, spot = self._queued.pop(key)
-            remove_sorted(self.queues[owner], spot)
-            if not self.queues[owner]:
-                del self.queues[owner]
+        owner, spot = self._queued.pop(key)
+        remove_sorted(self.queues[owner], spot)
+        if not self.queues[owner]:
+            del self.queues[owner]

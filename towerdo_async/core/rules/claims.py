@@ -102,8 +102,9 @@ def complete(
     task = replace(row.task, status="completed")
     if task.owner is None and row.task.status != "completed" and caller != TOWER:
         task = replace(task, owner=caller)
-    receipt = Patch({"key": task.key, "changedFiles": changed_files}).onto(task).changed_files
-    task = replace(task, changed_files=receipt or task.changed_files)
+    if changed_files != ():
+        receipt = Patch({"key": task.key, "changedFiles": changed_files}).onto(task).changed_files
+        task = replace(task, changed_files=receipt or task.changed_files)
     return _put_with_note(scene, caller, task, notes.RESULT, result)
 
 

@@ -3,7 +3,7 @@
 import errno
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import partial
 from typing import TypeVar
@@ -40,18 +40,12 @@ def failure(action: str, path: str, error: OSError) -> StorageError:
     return StorageError(f"cannot {action} {error.filename or path}: {cause}; {remedy}")
 
 
-class Explaining:
-    """Turns an `OSError` into its `failure`. A class, since a generator would slow every write."""
-
-    def __init__(self, action: str, path: str) -> None:
-        self._action, self._path = action, path
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
-        if isinstance(error, OSError):
-            raise failure(self._action, self._path, error) from error
+@contextmanager
+def explaining(action: str, path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise failure(action, path, error) from error
 
 
 def blocks(fd: int, start: int, end: int, size: int = BLOCK_BYTES) -> Iterator[bytes]:

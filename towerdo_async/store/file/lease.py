@@ -132,7 +132,7 @@ class Lease:
             return False
 
     def is_unreaped(self) -> bool:
-        """A cheaper look, for after the proof."""
+        """As good as a second proof: nobody can pass theirs beside a token that passed its own."""
         return os.access(f"{self.path}/{self._token}", os.F_OK)
 
     def touch(self) -> None:
@@ -232,7 +232,6 @@ class Lease:
         if _own_prefix() and not _flock(fd, shared=False):
             return False
         is_fresh = is_new or abs(time.time() - os.fstat(fd).st_mtime) < FRESH_SECONDS
-        # Nobody can pass the proof beside a token that once did, for as long as that is there.
         if is_fresh and (self.is_unreaped() if self._was_proved else self.is_ours()):
             self._was_proved = True
             return True

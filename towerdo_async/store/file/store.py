@@ -28,6 +28,7 @@ from ..protocol import (
     Batch,
     Block,
     Clock,
+    Ended,
     Feed,
     Group,
     closed,
@@ -94,9 +95,8 @@ class FileStore:
         finally:
             self._mutex.release()
 
-    async def commit(self, group: Group) -> None:
-        with disk.Explaining("write", self.location):
-            await self._worker.run(partial(self._commit, group))
+    def commit(self, group: Group, ended: Ended) -> None:
+        self._worker.start(partial(self._commit, group), ended)
 
     def feed(self) -> Feed:
         return _FileFeed(self, self._tail)
@@ -173,14 +173,14 @@ class FileStore:
     async def _run(
         self, action: str, limiter: anyio.CapacityLimiter, work: Callable[..., T], *args: object
     ) -> T:
-        with disk.Explaining(action, self.location):
+        with disk.explaining(action, self.location):
             return await anyio.to_thread.run_sync(work, *args, limiter=limiter)
 
     async def _administer(self, action: str, work: Callable[[Wish], T]) -> T:
         """`work` is told whether its caller is still there, so that it need not wait in vain."""
         is_wanted = True
         try:
-            with disk.Explaining(action, self.location):
+            with disk.explaining(action, self.location):
                 return await self._admin.run(partial(work, lambda: is_wanted))
         finally:
             is_wanted = False
@@ -214,6 +214,12 @@ class FileStore:
         return settings
 
     def _commit(self, group: Group) -> None:
+        try:
+            self._commit_under_lease(group)
+        except OSError as error:  # not `explaining`, whose generator would slow every write
+            raise disk.failure("write", self.location, error) from error
+
+    def _commit_under_lease(self, group: Group) -> None:
         while True:
             with self._mutex:
                 self._tail.catch_up()  # most of it, before anyone has to wait for us

@@ -116,8 +116,9 @@ class Tail:
             if stamp[:2] != self.inode:
                 with suppress(FileNotFoundError):  # gone again, which the next look will see
                     self._reopen(pause)
+                stamp = None
             if self.fd is not None:
-                self._advance(leased, pause)
+                self._advance(leased, pause, stamp)
 
     def attach(self) -> None:
         """Open the log where there was none. Creating a board does not replace one."""
@@ -126,11 +127,15 @@ class Tail:
     def appended(self, data: bytes, status: os.stat_result) -> None:
         """Step over `data`, which we wrote after folding it."""
         self._splitter = Splitter()
+        self._confirm()
+        self._note(data)
+        self._stamp = stamp_of(status) if status.st_size == self.extent.size else None
+
+    def _confirm(self) -> None:
+        """The unfinished line will not grow any more."""
         if self._provisional:
             self._provisional.keep()
             self._provisional = None
-        self._note(data)
-        self._stamp = stamp_of(status) if status.st_size == self.extent.size else None
 
     def _open(self) -> tuple[int, tuple[int, int]]:
         fd = os.open(self._files.log, os.O_RDONLY | os.O_NONBLOCK)
@@ -188,15 +193,16 @@ class Tail:
             whole.add(block)
         if seal != Seal.of(self.extent, body, seal.skipped):
             return None
-        if self._provisional:
-            self._provisional.keep()
+        self._confirm()
         self.fold.rebase(header, seal.skipped)
         return whole
 
-    def _advance(self, leased: bool, pause: Callable[[], None] | None) -> None:
+    def _advance(
+        self, leased: bool, pause: Callable[[], None] | None, seen: Stamp | None = None
+    ) -> None:
         assert self.fd is not None
         fd = self.fd
-        stamp = stamp_of(os.fstat(fd))
+        stamp = seen or stamp_of(os.fstat(fd))
         size = end = stamp[2]
 
         def is_at_rest() -> bool:

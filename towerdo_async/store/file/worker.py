@@ -9,9 +9,11 @@ from typing import TypeVar
 import anyio
 import anyio.lowlevel
 
+from ..protocol import Ended
 from .lease import LINGER_SECONDS, Lease
 
 T = TypeVar("T")
+Job = tuple[Callable[[], None], Ended]
 
 
 class Worker:
@@ -19,8 +21,19 @@ class Worker:
         """`lease` is released whenever no more work follows soon, and at the end."""
         self._lease = lease
         self._loop = anyio.lowlevel.current_token()
-        self._jobs: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._thread: threading.Thread | None = None
+
+    def start(self, work: Callable[[], None], ended: Ended) -> None:
+        if self._thread is None:
+            thread = threading.Thread(target=self._serve, name="towerdo writes", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError as error:  # the process may have no more
+                ended(error)
+                return
+            self._thread = thread
+        self._jobs.put((work, ended))
 
     async def run(self, work: Callable[[], T]) -> T:
         """If this is cancelled, `work` still runs to its end."""
@@ -28,18 +41,12 @@ class Worker:
         results: list[T] = []
         errors: list[BaseException] = []
 
-        def job() -> None:
-            try:
-                results.append(work())
-            except BaseException as error:
+        def ended(error: BaseException | None) -> None:
+            if error:
                 errors.append(error)
-            with suppress(anyio.RunFinishedError):  # then nobody is waiting
-                self._loop.try_run_sync_soon(done.set)
+            done.set()
 
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._serve, name="towerdo writes", daemon=True)
-            self._thread.start()
-        self._jobs.put(job)
+        self.start(lambda: results.append(work()), ended)
         await done.wait()
         if errors:
             raise errors.pop()
@@ -53,11 +60,20 @@ class Worker:
 
     def _serve(self) -> None:
         while job := self._next_job():
-            job()
+            self._do(*job)
             self._lease.tidy()
         self._lease.release()
 
-    def _next_job(self) -> Callable[[], None] | None:
+    def _do(self, work: Callable[[], None], ended: Ended) -> None:
+        failure = None
+        try:
+            work()
+        except BaseException as error:
+            failure = error
+        with suppress(anyio.RunFinishedError):  # then nobody is waiting
+            self._loop.try_run_sync_soon(ended, failure)
+
+    def _next_job(self) -> Job | None:
         try:
             return self._jobs.get(timeout=LINGER_SECONDS)
         except Empty:

@@ -16,7 +16,7 @@ from ...core.session import Session
 from ...core.settings import Settings
 from ...core.snapshot import Compaction
 from ..heartbeats import forget_after, heartbeat_of
-from ..protocol import Archive, Batch, Block, Clock, Feed, Group, needs_checkpoint
+from ..protocol import Archive, Batch, Block, Clock, Ended, Feed, Group, needs_checkpoint
 from .address import Address
 from .commit import Committer
 from .link import Connection, Link, Outage, once
@@ -37,6 +37,7 @@ class PostgresStore:
         self._board, self.location = link.address.board, link.address.shown
         self.session = Session(identity, self._clock())
         self._committer = Committer(link, tail, self._scene)
+        self._commits = asyncio.Queue[tuple[Group, Ended]]()
         self._folding = asyncio.Lock()  # guards the tail and its fold
 
     @classmethod
@@ -67,9 +68,8 @@ class PostgresStore:
             raise TakesLong
         return self._tail.fold.hurry(query, self._scene())
 
-    async def commit(self, group: Group) -> None:
-        async with self._folding:
-            await self._committer.commit(group)
+    def commit(self, group: Group, ended: Ended) -> None:
+        self._commits.put_nowait((group, ended))
 
     def feed(self) -> Feed:
         return _PostgresFeed(self, self._link, self._tail)
@@ -80,7 +80,17 @@ class PostgresStore:
         await watch_board(self._link, wake)
 
     async def maintain(self) -> None:
-        """Nothing: the turn ends with its transaction."""
+        while True:
+            group, ended = await self._commits.get()
+            try:
+                async with self._folding:
+                    await self._committer.commit(group)
+            except BoardError as error:
+                ended(error)
+            else:
+                ended(None)
+            # Callers go first: they may write again, which fills the group and spares a wake-up.
+            await asyncio.sleep(0)
 
     async def beat(self) -> bool:
         async def record(connection: Connection) -> bool:
