@@ -13,16 +13,10 @@ from benchmarks.measure import Row, label, medians, python
 from towerdo_async import open_board
 
 PIPING = """
-import asyncio, sys, msgspec
-from towerdo_async import open_board
-from towerdo_async.views.stream import view_line
-async def main():
-    async with open_board(sys.argv[1], read_only=True) as board:
-        return await board.ask(lambda scene, _: view_line(scene, everything=False))
-line = asyncio.run(main())
+import os, sys
+line = b"x" * int(sys.argv[1]) + b"\\n"
 for _ in sys.stdin:
-    sys.stdout.buffer.write(msgspec.json.Encoder().encode_lines([line]))
-    sys.stdout.buffer.flush()
+    os.write(1, line)
 """
 
 
@@ -31,7 +25,7 @@ def reading(bench):
 
 
 async def latency_and_idle(bench, location, watchers=1):
-    """The median time until every watcher has printed a write, and one's idle share of a core."""
+    """The median time until every watcher has printed a write, idle % of a core, a line's size."""
     command = python("-m", "towerdo_async", "watch", "--board", location)
     options = reading(bench)
     async with open_board(location) as board, AsyncExitStack() as stack:
@@ -48,44 +42,45 @@ async def latency_and_idle(bench, location, watchers=1):
             await asyncio.sleep(random.uniform(0.01, 0.03))
             started = time.perf_counter()
             await board.update("probe", subject=f"Take {number}")
-            for process in processes:
-                assert b"Take %d" % number in await process.stdout.readline()
+            lines = [await process.stdout.readline() for process in processes]
             times.append(time.perf_counter() - started)
+            assert all(b"Take %d" % number in line for line in lines)
         watcher, seconds = psutil.Process(process.pid), 2 if bench.quick else 10
         before = sum(watcher.cpu_times()[:2])
         await asyncio.sleep(seconds)
-        return median(times), 100 * (sum(watcher.cpu_times()[:2]) - before) / seconds
+        idle = 100 * (sum(watcher.cpu_times()[:2]) - before) / seconds
+        return median(times), idle, len(lines[0])
 
 
-async def piping(bench, location):
-    """The time for a process to encode a line that it has ready and for us to read it; its size."""
-    command = python("-c", PIPING, location)
+async def piping(bench, size):
+    """The time for a process to write a line that it has ready, and for us to read it."""
+    command = python("-c", PIPING, size)
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, **reading(bench))
 
     def ask():
         process.stdin.write(b"\n")
         return process.stdout.readline()
 
-    size = len(await ask())
     (seconds,) = await medians([ask], 1, burst=10 * bench.rounds)
     await process.communicate(b"")
-    return seconds, size
+    return seconds
 
 
 async def run(bench):
     for store in bench.stores:
         for events in (bench.small, bench.large):
-            latency, idle = await latency_and_idle(bench, await bench.board("team", events, store))
+            location = await bench.board("team", events, store)
+            latency, idle, _ = await latency_and_idle(bench, location)
             work = f"Write to watch line, p50, {label(events)}, {store}"
             yield Row(work, latency, target=0.015, guard=0.1)
         yield Row(f"Idle CPU of a watcher, {store}", idle, target=2, guard=8, unit="%")
         if not bench.quick:
             location = await bench.board("team", bench.small, store)
-            latency, _ = await latency_and_idle(bench, location, watchers=50)
+            latency, *_ = await latency_and_idle(bench, location, watchers=50)
             yield Row(f"Write to the last of 50 watcher processes, p50, {store}", latency)
     for shape in () if bench.quick else ("mostly mail", "5,000 open"):
         location = await bench.board(shape, bench.medium)
-        latency, _ = await latency_and_idle(bench, location)
-        floor, size = await piping(bench, location)
+        latency, _, size = await latency_and_idle(bench, location)
         work = f"Write to a watch line of {size / 1e6:.1f} MB, p50, {label(bench.medium)}, {shape}"
-        yield Row(work, latency, floor, "encoding and piping it")
+        yield Row(work, latency, target=0.015)
+        yield Row("… piping it alone", await piping(bench, size))

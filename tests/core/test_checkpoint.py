@@ -4,6 +4,7 @@ import pickle
 from random import Random
 
 import pytest
+from msgspec import json
 
 from benchmarks.boards import write_board
 from tests.support import NOW, contents, finding, lines, mail, removal, upsert
@@ -19,6 +20,7 @@ from towerdo_async.core.scene import Log, Scene
 from towerdo_async.core.session import Session
 from towerdo_async.views.glance import reminder
 from towerdo_async.views.status import StatusRequest, render_status
+from towerdo_async.views.stream import view_line
 
 # The short label is an alias of the long one for delivery.
 PEOPLE = ["ann", "bob", "tower", "session-0123abcd", "session-0123abcd-00000001"]
@@ -56,6 +58,9 @@ def answers(fold):
     """Something from every index."""
     scene, view = scene_of(fold), View(fold)
     requests = [StatusRequest("all"), StatusRequest(owner="ann")]
+    line = json.decode(json.encode(view_line(scene, everything=False)))
+    assert line["tasks"] == json.decode(json.encode(view.open_tasks))
+    assert line["counts"] == view.counts
     return {
         "rows": contents(view),
         "ready": view.ready,

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Generic, NamedTuple, Self, TypeVar
 
+import anyio
+
 from ..core.errors import InvalidInput
 from ..core.events import Event
 from ..core.scene import Query
@@ -51,6 +53,8 @@ class Watch(Generic[T, Item]):
         self._listening = engine.changes.listening()
         self._first: list[Item] = []
         self._epoch: object = None
+        self._changed: anyio.Event | None = None
+        """Set once there may be more to read. None while there is a backlog."""
         self._open = False
 
     async def __aenter__(self) -> Self:
@@ -80,18 +84,19 @@ class Watch(Generic[T, Item]):
         if self._first:
             return self._first.pop()
         while self._open:
-            changed = self._engine.changes.next()
-            if items := await self._advance():
+            if self._changed and not self._changed.is_set():
+                await self._changed.wait()
+            elif items := await self._advance():
                 return items[0]
-            await changed.wait()
         raise StopAsyncIteration
 
     async def _advance(self) -> list[Item]:
         self._engine.check()
-        first = self._epoch is None
+        first, changed = self._epoch is None, self._engine.changes.next()
         answer, batch = await self._feed.read(self._query, self._cursor, strict=first)
         reset = batch.gap or not (first or batch.epoch is self._epoch)
         news = first or reset or batch.cursor != self._cursor
         self._cursor, self._epoch = batch.cursor, batch.epoch
+        self._changed = None if batch.more else changed
         step = Step(batch.events, batch.cursor, reset, batch.gap, batch.more)
         return [self._build(answer, step)] if news else []

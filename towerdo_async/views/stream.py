@@ -1,13 +1,18 @@
 """One line of `towerdo watch`: the live rows, so that its size does not grow with history."""
 
+from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
+from typing import cast
 
-from msgspec import Struct
+from msgspec import Raw, Struct, json
 
 from ..core.events import Event
+from ..core.fold import Fold
 from ..core.indexes.findings import Backlog
 from ..core.indexes.mail import Mail
-from ..core.records import Finding, Message, Status, Task
+from ..core.indexes.work import Work
+from ..core.records import Finding, Message, Status, Task, TaskRow, fold_order
 from ..core.scene import Scene
 from ..core.view import View
 
@@ -24,15 +29,43 @@ class ViewLine(Struct, kw_only=True, tag="view"):
     events: Sequence[Event] = ()
 
 
+class TaskListing:
+    """The counts, and the open tasks as JSON. A line repeats nearly all of the one before."""
+
+    def __init__(self, fold: Fold) -> None:
+        self.counts = Counter(View(fold).counts)
+        rows = sorted(fold.index(Work).open.values(), key=fold_order)
+        self._order = list(map(fold_order, rows))
+        self._texts = [json.encode(row.task) for row in rows]
+        fold.tasks.listeners.append(self._move)
+
+    def encoded(self) -> Sequence[Task]:
+        """Stands in for the open tasks in fold order, but only to a JSON encoder."""
+        return cast(Sequence[Task], [Raw(b",".join(self._texts))] if self._texts else [])
+
+    def _move(self, _key: str, old: TaskRow | None, new: TaskRow | None) -> None:
+        if old:
+            self.counts[old.task.status] -= 1
+            if old.task.status != "completed":
+                position = bisect_left(self._order, fold_order(old))
+                del self._order[position], self._texts[position]
+        if new:
+            self.counts[new.task.status] += 1
+            if new.task.status != "completed":
+                position = bisect_left(self._order, fold_order(new))
+                self._order.insert(position, fold_order(new))
+                self._texts.insert(position, json.encode(new.task))
+
+
 def view_line(scene: Scene, *, everything: bool) -> ViewLine:
-    view, fold = View(scene.fold), scene.fold
+    """Good for encoding, and nothing else."""
+    fold = scene.fold
+    listing, view = fold.index(TaskListing), View(fold) if everything else None
     return ViewLine(
-        revision=view.revision,
-        skipped=view.skipped,
-        counts=dict(view.counts),
-        tasks=list(view.tasks.values()) if everything else view.open_tasks,
-        messages=(
-            list(view.messages.values()) if everything else fold.index(Mail).retained(scene.now)
-        ),
-        findings=list(view.findings.values()) if everything else fold.index(Backlog).open(),
+        revision=fold.revision,
+        skipped=fold.skipped,
+        counts=dict(+listing.counts),
+        tasks=list(view.tasks.values()) if view else listing.encoded(),
+        messages=list(view.messages.values()) if view else fold.index(Mail).retained(scene.now),
+        findings=list(view.findings.values()) if view else fold.index(Backlog).open(),
     )
