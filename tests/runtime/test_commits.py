@@ -10,7 +10,8 @@ import psutil
 import pytest
 
 from tests.support import python, refolded, wire
-from towerdo_async import InvalidInput, StorageError, UnknownOutcome, open_board
+from towerdo_async import BoardError, InvalidInput, StorageError, UnknownOutcome, open_board
+from towerdo_async.runtime.writer import Group
 from towerdo_async.store.file import disk
 from towerdo_async.store.file.lease import Lease
 from towerdo_async.store.file.paths import BoardFiles
@@ -148,6 +149,46 @@ async def test_a_failure_in_the_background_surfaces_on_the_next_call(path, monke
     async with open_board(path) as board:
         with pytest.raises(StorageError, match="on purpose"), anyio.fail_after(10):
             await board.wait_for(lambda view: False)
+
+
+async def test_a_fault_in_a_commit_answers_every_caller_and_stops_the_board(location, monkeypatch):
+    def broken(group, scene):
+        raise RuntimeError("on purpose")
+
+    async def add(key):
+        with pytest.raises((UnknownOutcome, StorageError), match="on purpose"):
+            await board.add(key, "Never written")
+
+    monkeypatch.setattr(Group, "decide", broken)
+    with anyio.fail_after(10):
+        async with open_board(location) as board:
+            async with anyio.create_task_group() as tasks:
+                for key in "abc":
+                    tasks.start_soon(add, key)
+            await add("later")
+
+
+async def test_a_write_for_which_no_thread_can_start_is_refused(path, monkeypatch):
+    def start(thread, start=threading.Thread.start):
+        if thread.name == "towerdo writes":
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start)
+    with anyio.fail_after(10):
+        async with open_board(path) as board:
+            with pytest.raises(BoardError, match="new thread"):
+                await board.add("a", "A")
+    assert not path.exists()
+
+
+async def test_a_claim_cancelled_as_the_board_closes_is_returned_or_released(location):
+    for steps in STEPS[:-1:2]:
+        async with open_board(location) as board:
+            await board.apply([{"key": "a", "subject": "A", "status": "pending"}])
+            if task := await cancelled_after(steps, board.claim_next):
+                await board.release(task.key)
+        assert (await refolded(location))["tasks"][0]["status"] == "pending", steps
 
 
 async def test_no_task_descriptor_or_heartbeat_outlives_a_board(location, path):

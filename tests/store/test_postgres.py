@@ -136,6 +136,26 @@ async def test_a_commit_that_cannot_be_checked_has_an_unknown_outcome(server, mo
             assert (await board.view()).tasks["a"].subject == "In doubt"
 
 
+async def test_a_server_that_falls_silent_is_given_up_on_and_the_write_lands_once(
+    server, monkeypatch
+):
+    monkeypatch.setattr("towerdo_async.store.postgres.link.SILENCE_SECONDS", 1)
+    swallowed = []
+
+    def swallow_one_reply(data, to_server):
+        if to_server or swallowed:
+            return data
+        swallowed.append(data)
+        return b""
+
+    with Proxy(server.port) as proxy, anyio.fail_after(30):
+        async with open_board(server.url(uuid4().hex, port=proxy.port)) as board:
+            await board.add("a", "A")
+            proxy.tamper = swallow_one_reply
+            note = await board.note("a", "Once")
+            assert swallowed and (await board.view()).notes("a") == [note]
+
+
 @pytest.mark.usefixtures("server")
 async def test_a_crash_of_the_server_loses_no_write_and_the_watch_misses_none():
     with Server(durable=False) as own:
