@@ -8,6 +8,7 @@ import pytest
 
 from tests.support import append, collect, lines, upsert
 from towerdo_async import open_board
+from towerdo_async.store.file import watcher
 
 
 async def until(updates, predicate):
@@ -27,6 +28,29 @@ async def test_a_watch_waits_for_the_folder_and_outlives_its_deletion(tmp_path):
             assert (await collect(updates, 1))[0] == [f"{key} pending"]
             shutil.rmtree(tmp_path / "not")
             assert (await until(updates, lambda update: not update.view.tasks)).reset
+
+
+@pytest.mark.parametrize("looks_again", [False, True])
+async def test_a_log_that_only_a_reader_saw_is_reported_gone(tmp_path, monkeypatch, looks_again):
+    monkeypatch.setattr(watcher, "ABSENT_SECONDS", 0.3)
+    path, sizes = tmp_path / "brief" / "board.jsonl", []
+
+    def is_gone_again(view):
+        sizes.append(len(view.tasks))
+        if view.tasks:
+            shutil.rmtree(path.parent)
+            if looks_again:
+                tasks.start_soon(board.view)
+        return not view.tasks
+
+    async with open_board(path, read_only=True) as board, board.watch():
+        await anyio.sleep(0.05)
+        path.parent.mkdir()
+        append(path, lines(upsert("a")))
+        with anyio.fail_after(20):
+            async with anyio.create_task_group() as tasks:
+                await board.wait_for(is_gone_again)
+    assert sizes == [1, 0]
 
 
 async def test_what_was_written_just_before_a_deletion_is_still_reported(path):

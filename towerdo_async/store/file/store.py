@@ -104,7 +104,7 @@ class FileStore:
     async def watch(self, wake: Callable[[], None]) -> None:
         from .watcher import watch_log
 
-        await watch_log(self.files, wake, lambda: self._tail.is_holding_back)
+        await watch_log(self.files, self._tail, wake)
 
     async def maintain(self) -> None:
         while True:

@@ -50,14 +50,14 @@ class Tail:
 
     def restart(self) -> None:
         self.fold = Fold()
-        self.is_holding_back = False
         self._begin(Extent())
 
     def _begin(self, extent: Extent) -> None:
         self.epoch = object()
         self.checkpointed = 0
         """The size that the latest checkpoint we know of covers."""
-        self._stamp: Stamp | None = None
+        self.stamp: Stamp | None = None
+        """The log's, when it was last folded to its end."""
         self._splitter = Splitter()
         self._provisional: Savepoint | None = None
         self._stand_at(extent)
@@ -100,7 +100,7 @@ class Tail:
 
     def is_within(self, budget: int) -> bool:
         """Whether catching up looks like a matter of at most `budget` appended bytes."""
-        now, then = look(self._files.log), self._stamp
+        now, then = look(self._files.log), self.stamp
         if now is None or then is None:
             return now is None and self.fd is None
         return now == then or (now[:2] == then[:2] and 0 < now[2] - then[2] <= budget)
@@ -112,7 +112,7 @@ class Tail:
             if self.fd is not None:
                 self.close()
                 self.restart()
-        elif stamp != self._stamp:
+        elif stamp != self.stamp:
             if stamp[:2] != self.inode:
                 with suppress(FileNotFoundError):  # gone again, which the next look will see
                     self._reopen(pause)
@@ -129,7 +129,7 @@ class Tail:
         self._splitter = Splitter()
         self._confirm()
         self._note(data)
-        self._stamp = stamp_of(status) if status.st_size == self.extent.size else None
+        self.stamp = stamp_of(status) if status.st_size == self.extent.size else None
 
     def _confirm(self) -> None:
         """The unfinished line will not grow any more."""
@@ -213,17 +213,16 @@ class Tail:
 
         if not self._is_intact(fd, size):
             self.restart()
-        elif self._stamp is not None and size == self._stamp[2] and stamp != self._stamp:
+        elif self.stamp is not None and size == self.stamp[2] and stamp != self.stamp:
             # An append sets the time before the size, so this is an edit only if nobody is writing.
-            self.is_holding_back = not is_at_rest()
-            if self.is_holding_back:
+            if not is_at_rest():
                 return
             self.restart()
         if size > self.extent.size and not leased:
             ending = os.pread(fd, len(MORE), max(size - len(MORE), 0))
             if (ending == MORE or not ending.endswith(b"\n")) and not is_at_rest():
                 end = self._end_of_last_write(fd, size)
-        self._stamp = None
+        self.stamp = None
         if not self.extent.size and end >= CHECKPOINT_BYTES:
             if pause:
                 pause()
@@ -240,9 +239,8 @@ class Tail:
             # It counts as a line for now, but whoever appends next may lengthen it.
             self._provisional = Savepoint(self.fold)
             self.fold.feed([self._splitter.pending])
-        self.is_holding_back = self.extent.size < size
-        if not self.is_holding_back:
-            self._stamp = stamp
+        if self.extent.size >= size:
+            self.stamp = stamp
 
     def _load_checkpoint(self, fd: int, end: int) -> None:
         from . import checkpoints

@@ -7,7 +7,7 @@ from contextlib import aclosing
 import anyio
 
 from .paths import BoardFiles
-from .tail import Stamp, look
+from .tail import Stamp, Tail, look
 
 # watchfiles looks for events once a step: 4 ms is where latency and idle CPU both stay low.
 STEP_MS = 4
@@ -16,21 +16,22 @@ POLL_SECONDS = 0.01
 ABSENT_SECONDS = 0.05
 
 
-async def watch_log(
-    files: BoardFiles, wake: Callable[[], None], is_holding_back: Callable[[], bool]
-) -> None:
+async def watch_log(files: BoardFiles, tail: Tail, wake: Callable[[], None]) -> None:
     from watchfiles import awatch
 
     seen: Stamp | OSError | None = None
+    epoch = tail.epoch
 
     def check() -> bool:
-        nonlocal seen
+        nonlocal seen, epoch
         before = seen
         try:
             seen = look(files.log)
         except OSError as error:
             seen = error  # never equal to the last, so that readers wake and meet it themselves
-        if seen != before or is_holding_back():
+        # By the tail too: a reader may have met a log that came and went between two checks.
+        if seen != before or seen != tail.stamp or epoch is not tail.epoch:
+            epoch = tail.epoch
             wake()
         return seen != before
 

@@ -77,7 +77,7 @@ class PostgresStore:
     async def watch(self, wake: Callable[[], None]) -> None:
         from .watcher import watch_board
 
-        await watch_board(self._link, wake)
+        await watch_board(self._link, self._tail, wake)
 
     async def maintain(self) -> None:
         while True:

@@ -7,13 +7,14 @@ from contextlib import aclosing, suppress
 from ...core import limits
 from ...core.errors import BoardError
 from .link import Connection, Link, Outage
+from .tail import Tail
 
 POLL_SECONDS = 1.0
 # Where no hint can come: behind a pooler, or before the schema exists.
 UNHINTED_POLL_SECONDS = 0.1
 
 
-async def watch_board(link: Link, wake: Callable[[], None]) -> None:
+async def watch_board(link: Link, tail: Tail, wake: Callable[[], None]) -> None:
     board, pooled = link.address.board, link.address.pooled
 
     async def listen(connection: Connection) -> None:
@@ -26,12 +27,13 @@ async def watch_board(link: Link, wake: Callable[[], None]) -> None:
         lost, seen = asyncio.Event(), object()
         connection.add_termination_listener(lambda _: lost.set())
         while True:
-            state = await connection.fetchrow(
+            row = await connection.fetchrow(
                 "SELECT log, settings, (towerdo.span(log, $2, 0)).head FROM towerdo.boards"
                 " WHERE name = $1",
                 *(board, limits.SAFE_INTEGER),
             )
-            if state != seen:
+            # With the tail: a reader may have met a board that came and went between two polls.
+            if (state := (row, tail.place, tail.epoch)) != seen:
                 seen = state
                 wake()
             with suppress(TimeoutError):
