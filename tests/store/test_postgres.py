@@ -156,6 +156,26 @@ async def test_a_server_that_falls_silent_is_given_up_on_and_the_write_lands_onc
             assert swallowed and (await board.view()).notes("a") == [note]
 
 
+async def test_time_outs_shorter_than_a_login_do_not_keep_a_reader_out_for_ever(server):
+    name, view = uuid4().hex, None
+    await seed(server.url(name), lines(upsert("a")))
+
+    def slow_login(data, to_server):
+        time.sleep(0.5 if b"SCRAM" in data else 0)
+        return data
+
+    with Proxy(server.port) as proxy, anyio.fail_after(30):
+        async with open_board(server.url(name, port=proxy.port), read_only=True) as board:
+            proxy.tamper = lambda data, to_server: b""
+            with anyio.move_on_after(0.05):  # cancelling a statement costs the connection
+                await board.view()
+            proxy.tamper = slow_login
+            while view is None:
+                with anyio.move_on_after(0.3):
+                    view = await board.view()
+    assert list(view.tasks) == ["a"]
+
+
 @pytest.mark.usefixtures("server")
 async def test_a_crash_of_the_server_loses_no_write_and_the_watch_misses_none():
     with Server(durable=False) as own:

@@ -65,6 +65,7 @@ class Link:
         self.has_schema = False
         """False until someone who may write has opened the database."""
         self._connection: Connection | None = None
+        self._opening: asyncio.Task[Connection] | None = None
         self._has_worked = self._is_closed = False
         self._free = asyncio.Lock()
 
@@ -96,22 +97,22 @@ class Link:
 
     async def aclose(self) -> None:
         self._is_closed = True
+        if self._opening is not None:
+            self._opening.cancel()
         connection, self._connection = self._connection, None
         if connection is not None:
             with suppress(*_FAILURES):
                 await connection.close(timeout=1)
 
     async def _attempt(self, work: Callable[[Connection], Awaitable[T]], blocked: bool) -> T:
+        if self._is_closed:
+            raise protocol.closed()
         try:
             connection = self._connection
             if connection is None or connection.is_closed():
-                connection = self._connection = await self._connect()
-                self.has_schema = False
-            if self._is_closed:
-                raise protocol.closed()
+                connection = await (self._reconnect() if self._has_worked else self._open())
             if not self.has_schema:
                 self.has_schema = await self._check_schema(connection)
-                self._has_worked = True
             if blocked:
                 await connection.execute("SELECT towerdo.end_frozen_turn($1)", self.address.board)
             return await work(connection)
@@ -120,6 +121,27 @@ class Link:
             if self._connection is not None:
                 self._connection.terminate()
             raise
+
+    async def _reconnect(self) -> Connection:
+        """Outlives its caller, or calls with a time-out shorter than a login would all fail."""
+        if self._opening is None or self._opening.done():
+            self._opening = asyncio.create_task(self._open())
+            # A failure is no news to a caller that has gone: the next one tries again.
+            self._opening.add_done_callback(lambda task: task.cancelled() or task.exception())
+        await asyncio.wait([self._opening])
+        if self._is_closed:
+            raise protocol.closed()
+        return self._opening.result()
+
+    async def _open(self) -> Connection:
+        connection = await self._connect()
+        try:
+            self.has_schema = await self._check_schema(connection)
+        except BaseException:
+            connection.terminate()
+            raise
+        self._connection, self._has_worked = connection, True
+        return connection
 
     async def _connect(self) -> Connection:
         pooled = self.address.pooled
