@@ -71,7 +71,7 @@ async def in_use(bench, shape, events, store="file"):
 
 
 async def run(bench):
-    rounds, imports = 2 * bench.rounds + 1, runner(bench, IMPORTS)
+    rounds, imports = (2 if bench.quick else 4) * bench.rounds + 1, runner(bench, IMPORTS)
     small, medium = label(bench.small), label(bench.medium)
     for store in bench.stores[: 1 if bench.quick else None]:
         boards = [await in_use(bench, "team", n, store) for n in (bench.small, bench.medium)]

@@ -4,6 +4,8 @@ import asyncio
 import gc
 import os
 import threading
+import time
+from itertools import product
 
 import anyio
 import psutil
@@ -182,13 +184,47 @@ async def test_a_write_for_which_no_thread_can_start_is_refused(path, monkeypatc
     assert not path.exists()
 
 
-async def test_a_claim_cancelled_as_the_board_closes_is_returned_or_released(location):
-    for steps in STEPS[:-1:2]:
-        async with open_board(location) as board:
-            await board.apply([{"key": "a", "subject": "A", "status": "pending"}])
-            if task := await cancelled_after(steps, board.claim_next):
-                await board.release(task.key)
-        assert (await refolded(location))["tasks"][0]["status"] == "pending", steps
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_close_waits_for_a_claim_whose_caller_is_cancelled_as_it_lands(path, anyio_backend):
+    for close_at, cancel_at, lands_at in product(range(4), range(1, 6), range(1, 5)):
+        opening = open_board(path)
+        board = await opening.__aenter__()
+        await board.apply([{"key": "a", "subject": "A", "status": "pending", "owner": None}])
+        claiming = asyncio.ensure_future(board.claim_next())
+        for turn in range(6):
+            if turn == close_at:
+                closing = asyncio.ensure_future(opening.__aexit__(None, None, None))
+            if turn == cancel_at:
+                claiming.cancel()
+            if turn == lands_at:
+                time.sleep(0.005)  # the commit ends in its thread meanwhile
+            await asyncio.sleep(0)
+        await asyncio.gather(closing, claiming, return_exceptions=True)
+        if claiming.cancelled():
+            assert (await refolded(path))["tasks"][0]["status"] == "pending"
+        path.unlink()
+
+
+def test_ctrl_c_as_a_commit_begins_lets_the_board_close_on_trio(path):
+    script = """
+        import signal, sys, trio
+        from towerdo_async import open_board
+        from towerdo_async.store.file.store import FileStore
+        def interrupted(*arguments, commit=FileStore.commit):
+            signal.raise_signal(signal.SIGINT)
+            commit(*arguments)
+        async def main():
+            async with open_board(sys.argv[1]) as board:
+                await board.add("a", "A")
+        FileStore.commit = interrupted
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        signal.alarm(20)
+        try:
+            trio.run(main)
+        except KeyboardInterrupt:
+            print("closed")
+    """
+    assert python(script, path).communicate()[0] == "closed\n"
 
 
 async def test_no_task_descriptor_or_heartbeat_outlives_a_board(location, path):

@@ -132,8 +132,8 @@ class Fold:
     def apply(self, events: Sequence[Event | NonEvent]) -> None:
         # The hot loop of a cold fold: hence the locals, and `Table.put` written out.
         rows, listeners, last_seen = self.tasks.rows, self.tasks.listeners, self.last_seen.rows
-        is_journaled, messages = self.journal.savepoints, self.messages.rows
-        is_mail_followed = is_journaled or bool(self.messages.listeners)
+        is_journaled = self.journal.savepoints > 0
+        messages, is_mail_followed = self.messages.rows, is_journaled or self.messages.listeners
         seen: dict[str | None, float] = {}
         task_events, non_events, never = 0, 0, -math.inf
         for event in events:

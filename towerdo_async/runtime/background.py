@@ -1,4 +1,4 @@
-"""The two things that we take from the event loop itself, and not from anyio."""
+"""What we take from the event loop itself, and not from anyio."""
 
 import sys
 from collections.abc import Awaitable, Callable, Coroutine
@@ -21,6 +21,12 @@ class Flag(Protocol):
 def flag_class() -> Callable[[], Flag]:
     """The loop's own `Event`. anyio's works out anew for each one which loop is running."""
     return cast(Callable[[], Flag], _library().Event)
+
+
+def defer_ctrl_c(function: Callable[..., object]) -> None:
+    """Make Ctrl-C wait for the next `await` in `function`, as `asyncio.run` does everywhere."""
+    if (library := _library()).__name__ == "trio":
+        library.lowlevel.enable_ki_protection(function)
 
 
 def spawn(main: Callable[[], Coroutine[None, None, None]]) -> None:

@@ -140,7 +140,7 @@ class Engine:
         )
 
     def _committed(self, wrote: bool) -> bool:
-        """False if peers cannot yet see that the writers are live."""
+        """Pass a commit on to watchers and the heartbeat. False if a beat has to come first."""
         if wrote:
             self.changes.fire()
         self._heartbeat.keep_pace(self.store.known_settings.heartbeat_seconds)

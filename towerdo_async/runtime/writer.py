@@ -13,7 +13,7 @@ from ..core.events import encode
 from ..core.fold import TakesLong
 from ..core.scene import Decision, Scene
 from ..store.protocol import Store
-from .background import Flag, flag_class
+from .background import Flag, defer_ctrl_c, flag_class
 from .signal import Signal
 
 T = TypeVar("T")
@@ -96,15 +96,18 @@ class Writer:
         self._new_flag = flag_class()
         self._queue: deque[Write[Any]] = deque()
         self._group: Group | None = None
+        self._callers = 0
         self._fault: BaseException | None = None
         self._needs_attention = Signal()
         self._is_held_up = self._is_stopping = self._is_halted = False
+        defer_ctrl_c(Writer.submit)  # or a group could be formed and never begun
 
     async def submit(self, caller: str, rule: Rule[T], undo: Undo[T] | None) -> T:
         """`undo` is committed if the write lands but its caller is no longer there to learn it."""
         await anyio.lowlevel.checkpoint_if_cancelled()
         write = Write(caller, rule, undo, self._new_flag())
         self._enqueue(write)
+        self._callers += 1
         try:
             await write.done.wait()
         except BaseException:
@@ -112,13 +115,18 @@ class Writer:
             if write.done.is_set():
                 self._take_back(write)
             raise
+        finally:
+            self._callers -= 1
+            if self._is_stopping:
+                self._needs_attention.fire()
         if write.error is not None:
             raise write.error
         return write.result
 
     async def run(self, before_telling: Callable[[], Awaitable[None]]) -> None:
         """Until stopped and drained. `before_telling` is awaited whenever `committed` says no."""
-        while self._group or not self._is_stopping:
+        # A caller that has been told, but has yet to wake, may still need an undo.
+        while self._group or self._callers or not self._is_stopping:
             if self._fault:
                 raise self._fault
             if self._is_held_up:
@@ -127,7 +135,6 @@ class Writer:
                 self._answer()
             else:
                 await self._needs_attention.next().wait()
-            await anyio.lowlevel.checkpoint()  # a caller that was just told may yet need an undo
 
     def stop(self) -> None:
         self._is_stopping = True
@@ -140,7 +147,7 @@ class Writer:
             write.abandoned = True
 
     def abort(self, in_flight: BoardError, queued: BoardError) -> None:
-        """Answer every write that was abandoned."""
+        """Answer every write that `abandon` left unanswered."""
         for writes, error in (
             (self._group.writes if self._group else [], in_flight),
             (list(self._queue), queued),
@@ -159,7 +166,8 @@ class Writer:
         self._store.commit(self._group, self._ended)
 
     def _ended(self, error: BaseException | None) -> None:
-        if self._is_halted or self._group is None:
+        assert self._group is not None
+        if self._is_halted:
             return
         if isinstance(error, BoardError):
             _fail(self._group.writes, error)

@@ -98,7 +98,10 @@ class Store(Protocol):
         """Answer at once from the fold as the last call left it, or raise `TakesLong`."""
 
     def commit(self, group: Group, ended: Ended) -> None:
-        """Begin to append what `group` decides on the latest fold. One is under way at a time."""
+        """Begin to append what `group` decides on the latest fold, one group at a time.
+
+        It may need `maintain` to be running, and may call `ended` before it returns.
+        """
 
     def feed(self) -> Feed: ...
 

@@ -12,7 +12,7 @@ from ..core.fold import Fold
 from ..core.indexes.findings import Backlog
 from ..core.indexes.mail import Mail
 from ..core.indexes.work import Work
-from ..core.records import Finding, Message, Status, Task, TaskRow, fold_order
+from ..core.records import STATUSES, Finding, Message, Status, Task, TaskRow, fold_order
 from ..core.scene import Scene
 from ..core.view import View
 
@@ -39,9 +39,9 @@ class TaskListing:
         self._texts = [json.encode(row.task) for row in rows]
         fold.tasks.listeners.append(self._move)
 
-    def encoded(self) -> Sequence[Task]:
+    def encoded(self) -> list[Task]:
         """Stands in for the open tasks in fold order, but only to a JSON encoder."""
-        return cast(Sequence[Task], [Raw(b",".join(self._texts))] if self._texts else [])
+        return cast(list[Task], [Raw(b",".join(self._texts))] if self._texts else [])
 
     def _move(self, _key: str, old: TaskRow | None, new: TaskRow | None) -> None:
         if old:
@@ -60,12 +60,19 @@ class TaskListing:
 def view_line(scene: Scene, *, everything: bool) -> ViewLine:
     """Good for encoding, and nothing else."""
     fold = scene.fold
-    listing, view = fold.index(TaskListing), View(fold) if everything else None
+    if everything:
+        view = View(fold)
+        counts, tasks = view.counts, list(view.tasks.values())
+        messages, findings = list(view.messages.values()), list(view.findings.values())
+    else:
+        listing = fold.index(TaskListing)
+        counts, tasks = listing.counts, listing.encoded()
+        messages, findings = fold.index(Mail).retained(scene.now), fold.index(Backlog).open()
     return ViewLine(
         revision=fold.revision,
         skipped=fold.skipped,
-        counts=dict(+listing.counts),
-        tasks=list(view.tasks.values()) if view else listing.encoded(),
-        messages=list(view.messages.values()) if view else fold.index(Mail).retained(scene.now),
-        findings=list(view.findings.values()) if view else fold.index(Backlog).open(),
+        counts={status: counts[status] for status in STATUSES if counts[status]},
+        tasks=tasks,
+        messages=messages,
+        findings=findings,
     )

@@ -57,13 +57,13 @@ class Work:
         return [row for row in claims if row.claim_clock < cutoff]
 
     def _move(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
-        was_open = key in self.open
-        if was_open:
-            self._leave(key)
+        was_done = old is not None and old.task.status == "completed"
         is_done = new is not None and new.task.status == "completed"
+        if old is not None and not was_done:
+            self._leave(key)
         if new is not None and not is_done:
             self._enter(key, new)
-        if key in self._waiting_on and is_done != (old is not None and not was_open):
+        if key in self._waiting_on and was_done != is_done:
             for dependent in self._waiting_on[key]:
                 if dependent in self._queued:
                     self._dequeue(dependent)

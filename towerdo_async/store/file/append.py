@@ -22,7 +22,7 @@ def append(fd: int, path: str, lines: bytes, tail: Tail, lease: Lease) -> None:
     start = tail.extent.size
     status = os.fstat(fd)
     inode = status.st_dev, status.st_ino
-    if (inode, status.st_size) != (tail.inode, start) or not lease.is_unreaped():
+    if (inode, status.st_size) != (tail.inode, start) or not lease.is_ours():
         raise Overtaken
     try:
         disk.write_all(fd, data)

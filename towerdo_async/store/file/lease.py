@@ -132,8 +132,8 @@ class Lease:
             return False
 
     def is_unreaped(self) -> bool:
-        """As good as a second proof: nobody can pass theirs beside a token that passed its own."""
-        return os.access(f"{self.path}/{self._token}", os.F_OK)
+        """A cheaper look, for after the proof: nobody can pass theirs beside our token."""
+        return os.path.lexists(f"{self.path}/{self._token}")
 
     def touch(self) -> None:
         if self._is_held:
