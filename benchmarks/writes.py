@@ -137,7 +137,7 @@ async def run(bench):
 
     ours, theirs, floor = await side_by_side(bench, "file", sqlite_tasks, trial, bare_tasks)
     work = "8 processes, claim and complete"
-    yield Row(work, ours[0], theirs[0], "SQLite", "of", 0.7, 0.2, "writes/s")
+    yield Row(work, ours[0], theirs[0], "SQLite", "of", 0.7, 0.3, "writes/s")
     yield Row("… its floor", floor[0], theirs[0], "SQLite", "of", unit="writes/s")
     yield Row("8 processes, longest wait", ours[1], theirs[1], "SQLite", "faster", 5)
 

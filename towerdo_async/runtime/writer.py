@@ -1,7 +1,7 @@
 """The one commit path. Writes that wait together share a lease and a sync, and fail alone."""
 
 from collections import deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from copy import copy
 from typing import Any, Generic, TypeVar
 
@@ -9,8 +9,8 @@ import anyio.lowlevel
 
 from ..core import limits
 from ..core.errors import BoardError, InvalidInput
-from ..core.events import encode
-from ..core.fold import TakesLong
+from ..core.events import Event, encode
+from ..core.fold import Fold, TakesLong
 from ..core.scene import Decision, Scene
 from ..store.protocol import Store
 from .background import Flag, defer_ctrl_c, flag_class
@@ -42,6 +42,7 @@ class Group:
         self._queue = queue
         self.writes: list[Write[Any]] = []
         self.wrote = False
+        self._unfolded: Sequence[Event] = ()
         self._fill()
 
     def is_wanted(self) -> bool:
@@ -50,11 +51,12 @@ class Group:
     def decide(self, scene: Scene) -> bytes:
         self._fill()
         fold, session = scene.fold, scene.session
-        lines = []
+        lines, self._unfolded = [], ()
         for write in self.writes:
             write.error, write.wrote = None, False
             if write.abandoned:
                 continue
+            self.fold_last(fold)
             try:
                 if not session.speaks_as(write.caller):
                     session.admit(write.caller, fold)
@@ -68,11 +70,16 @@ class Group:
                 write.error = error
             else:
                 if events:
-                    fold.append(events)
+                    self._unfolded = events
                     lines.append(data)
                     write.wrote = True
         self.wrote = bool(lines)
         return b"".join(lines)
+
+    def fold_last(self, fold: Fold) -> None:
+        if self._unfolded:
+            fold.append(self._unfolded)
+            self._unfolded = ()
 
     def _fill(self) -> None:
         while self._queue and len(self.writes) < GROUP_WRITES:

@@ -32,16 +32,19 @@ START = "start"
 
 
 class Group(Protocol):
-    """Writes that share one commit. A store may call both methods from any thread."""
+    """Writes that share one commit. A store may call its methods from any thread."""
 
     def is_wanted(self) -> bool:
         """False once every caller has gone, so that the store may stop waiting for its turn."""
 
     def decide(self, scene: Scene) -> bytes:
-        """Fold the group's events into `scene.fold` and return their lines.
+        """The group's lines. Each write but the last is folded, for the next to be decided on.
 
         A store that rolls the fold back may call this again.
         """
+
+    def fold_last(self, fold: Fold) -> None:
+        """Fold the last write too, which need not keep other writers waiting."""
 
 
 class Batch(NamedTuple):

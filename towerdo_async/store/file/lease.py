@@ -31,8 +31,10 @@ CONFIRM_SECONDS = 0.25
 INSPECT_SECONDS = 0.02
 # A writer is busy if its next write follows within this time.
 LINGER_SECONDS = 0.008
-# tower-do cannot take a token over, so none is passed on in the last sixth of each such period.
+# tower-do cannot take a token over. So each period ends with an opening, in which none is passed
+# on, and our own waiters stand back.
 PERIOD_SECONDS = 0.09
+OPENING_SECONDS = 0.008
 # An older token is not taken over, since it has to stay far from looking stale.
 FRESH_SECONDS = 0.5
 
@@ -60,8 +62,15 @@ def _own_prefix() -> str | None:
     return f"{_OURS}{boot_id()}-" if disk.fcntl and boot_id() else None
 
 
-def _is_time_to_share() -> bool:
-    return time.monotonic() % PERIOD_SECONDS < PERIOD_SECONDS * 5 / 6
+def _opening_left() -> float:
+    left = -time.monotonic() % PERIOD_SECONDS
+    return left if left <= OPENING_SECONDS else 0
+
+
+def _nap(waited: float) -> None:
+    # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
+    longest = 0.02 if waited > 0.5 else min(waited + 0.0001, 0.001)
+    time.sleep(_opening_left() + random.uniform(0, longest))
 
 
 def _flock(fd: int, *, shared: bool) -> bool:
@@ -91,8 +100,12 @@ class Lease:
         self._is_held = self._was_proved = self._is_busy = self._syncs_slowly = False
         self._lulls_at = self._let_go_at = 0.0
 
-    def acquire(self, is_wanted: Callable[[], bool] = lambda: True) -> bool:
-        """Wait for the lease. False if `is_wanted` says to stop."""
+    def acquire(
+        self,
+        is_wanted: Callable[[], bool] = lambda: True,
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> bool:
+        """Wait for the lease, calling `meanwhile` before each retry. False once it is unwanted."""
         started = inspected = time.monotonic()
         sightings: dict[tuple[str, int], float] = {}
         self._is_busy = started < self._lulls_at
@@ -109,9 +122,8 @@ class Lease:
                         f"another writer has kept {self.path} for {now - started:.0f} s, so "
                         "nothing was written; retry, or run `towerdo doctor`"
                     )
-            # Holds last well under a millisecond, so a long wait means a slow or stuck holder.
-            waited = now - started
-            time.sleep(random.uniform(0, 0.02 if waited > 0.5 else min(waited + 0.0001, 0.001)))
+            _nap(now - started)
+            meanwhile()
         self._is_held = True
         return True
 
@@ -145,7 +157,7 @@ class Lease:
         self._let_go_at = time.monotonic()
         if (
             self._is_busy
-            and _is_time_to_share()
+            and not _opening_left()
             and not self._syncs_slowly
             and self._fd is not None
             and _own_prefix()
@@ -206,7 +218,7 @@ class Lease:
             os.mkdir(self.path)
         except FileExistsError:
             with suppress(OSError):
-                names = os.listdir(self.path) if _is_time_to_share() else []
+                names = [] if _opening_left() else os.listdir(self.path)
                 is_ours = prefix and len(names) == 1 and names[0].startswith(prefix)
                 # Whoever holds it last removes the directory, which another user's may forbid.
                 if is_ours and os.lstat(self.path).st_uid == os.geteuid():

@@ -221,25 +221,30 @@ class FileStore:
 
     def _commit_under_lease(self, group: Group) -> None:
         while True:
-            with self._mutex:
-                self._tail.catch_up()  # most of it, before anyone has to wait for us
+            self._catch_up()
             try:
-                if not self._lease.acquire(group.is_wanted):
+                if not self._lease.acquire(group.is_wanted, self._catch_up):
                     return
             except FileNotFoundError:
                 self._make_directory()
                 continue
-            try:
-                with self._mutex:
+            with self._mutex:
+                try:
                     fd, epoch = self._decide_and_append(group), self._tail.epoch
-            except Overtaken:
-                continue
-            finally:
-                self._lease.pass_on()
+                except Overtaken:
+                    continue
+                finally:
+                    self._lease.pass_on()
+                group.fold_last(self._tail.fold)
             if fd is not None:
                 self._sync(fd, epoch)
             self._lease.expect_more()
             return
+
+    def _catch_up(self) -> None:
+        """Before each try for the lease, so that little is left to fold while others wait."""
+        with self._mutex:
+            self._tail.catch_up()
 
     def _decide_and_append(self, group: Group) -> int | None:
         """Returns the descriptor that it wrote to, if there was anything to write."""

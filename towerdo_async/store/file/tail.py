@@ -125,7 +125,7 @@ class Tail:
         self._adopt(*self._open())
 
     def appended(self, data: bytes, status: os.stat_result) -> None:
-        """Step over `data`, which we wrote after folding it."""
+        """Step over `data`, which we wrote and so need not read."""
         self._splitter = Splitter()
         self._confirm()
         self._note(data)

@@ -84,9 +84,14 @@ class Committer:
         return not await self._tail.catch_up(lambda step: step(connection), heartbeats=False)
 
     def _decide(self, group: Group, *, hurried: bool) -> None:
+        def decide(scene: Scene) -> bytes:
+            lines = group.decide(scene)
+            group.fold_last(scene.fold)
+            return lines
+
         scene = self._scene()
         self._savepoint, self._id = Savepoint(scene.fold), random_id()
-        self._lines = scene.fold.hurry(group.decide, scene) if hurried else group.decide(scene)
+        self._lines = scene.fold.hurry(decide, scene) if hurried else decide(scene)
 
     def _forget(self) -> None:
         if self._savepoint:
