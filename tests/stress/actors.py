@@ -30,7 +30,7 @@ class Journal:
 def sabotage(part):
     """Break the product on purpose, to show that the checker notices."""
     if part == "lease":
-        lease.Lease.acquire = lambda self, wanted=None: True
+        lease.Lease.acquire = lambda *_: True
         lease.Lease.is_ours = lease.Lease.is_unreaped = lambda self: True
         lease.Lease.release = lease.Lease.pass_on = lambda self: None
     elif part == "tail":  # decide on the fold as it was, and skip what peers have added

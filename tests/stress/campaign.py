@@ -50,8 +50,9 @@ async def run(plan):
 
     async def at_work(process):
         journal = plan.folder / f"{process.name}.journal"
-        while process.is_alive() and not (journal.exists() and journal.stat().st_size):
-            await asyncio.sleep(0.005)
+        async with asyncio.timeout(120):  # a worker that can never write must not hang the run
+            while process.is_alive() and not (journal.exists() and journal.stat().st_size):
+                await asyncio.sleep(0.005)
 
     async with open_board(plan.location, identity="tower") as board:
         await board.configure(max_open_tasks=actors.BUDGET)

@@ -44,7 +44,7 @@ class Group(Protocol):
         """
 
     def fold_last(self, fold: Fold) -> None:
-        """Fold the last write too, which need not keep other writers waiting."""
+        """Fold the last write too, unless that is done. It need not keep other writers waiting."""
 
 
 class Batch(NamedTuple):

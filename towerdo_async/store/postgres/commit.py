@@ -5,6 +5,7 @@ appends only if that was current: one round trip, with no lock held between stat
 it takes the turn first. If a reply is lost, the same append is sent again under the same id.
 """
 
+import asyncio
 from collections.abc import Callable
 from itertools import accumulate
 
@@ -45,7 +46,7 @@ class Committer:
             self._forget()
 
     async def _attempt(self, connection: Connection, group: Group) -> None:
-        if self._in_doubt and await self._send(connection, has_turn=False):
+        if self._in_doubt and await self._send(connection, group, has_turn=False):
             return
         self._forget()
         if not group.is_wanted():
@@ -67,7 +68,7 @@ class Committer:
             self._forget()
             await in_thread(lambda: self._decide(group, hurried=False))
         if self._lines:
-            await self._send(connection, has_turn=True)
+            await self._send(connection, group, has_turn=True)
         else:
             await connection.execute("ROLLBACK")
 
@@ -78,31 +79,30 @@ class Committer:
         except TakesLong:
             return False
         if self._lines:
-            return await self._send(connection, has_turn=False)
+            return await self._send(connection, group, has_turn=False)
         self._forget()
         # A refusal stands only if the board that it was based on does.
         return not await self._tail.catch_up(lambda step: step(connection), heartbeats=False)
 
     def _decide(self, group: Group, *, hurried: bool) -> None:
-        def decide(scene: Scene) -> bytes:
-            lines = group.decide(scene)
-            group.fold_last(scene.fold)
-            return lines
-
         scene = self._scene()
         self._savepoint, self._id = Savepoint(scene.fold), random_id()
-        self._lines = scene.fold.hurry(decide, scene) if hurried else decide(scene)
+        self._lines = scene.fold.hurry(group.decide, scene) if hurried else group.decide(scene)
+        if not hurried:
+            group.fold_last(scene.fold)  # it may be too long for the event loop
 
     def _forget(self) -> None:
         if self._savepoint:
             self._savepoint.roll_back()
         self._savepoint, self._lines = None, b""
 
-    async def _send(self, connection: Connection, *, has_turn: bool) -> bool:
+    async def _send(self, connection: Connection, group: Group, *, has_turn: bool) -> bool:
         tail, board, lines = self._tail, self._link.address.board, self._lines
         (log, offset, head), settings = tail.place, tail.stored_settings
         cuts = list(accumulate(map(len, lines.splitlines(keepends=True)), initial=0))
         doubted, self._in_doubt = self._in_doubt, True
+        # It runs once the request is out, and so while the server works.
+        folding = asyncio.get_running_loop().call_soon(group.fold_last, tail.fold)
         try:
             if has_turn:
                 # As a script, so that the commit shares the round trip. Nothing in it is free text.
@@ -120,10 +120,13 @@ class Committer:
         except Exception as error:
             self._in_doubt = doubted or not is_rejection(error)
             raise
+        finally:
+            folding.cancel()
         if landed is None and doubted:
             raise UnknownOutcome("its log has been deleted since")
         self._in_doubt = False
         if landed and self._savepoint:
+            group.fold_last(tail.fold)
             self._savepoint.keep()
             self._savepoint = None
             tail.place = Place(log or self._id, offset + len(lines), self._id)
