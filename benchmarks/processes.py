@@ -122,7 +122,8 @@ async def run_agents(bench):
             nothing = partial(theirs.call_tool, "nothing", {"text": "Text"})
             for name, call in calls.items():
                 assert not (await ours.call_tool(*call)).is_error
-                times = await medians([partial(ours.call_tool, *call), nothing], 10, burst=20)
+                works = [partial(ours.call_tool, *call), nothing]
+                times = await medians(works, 10 if bench.quick else 50, burst=20)
                 work = f"MCP {name}, {label(bench.medium)}, {store}"
                 yield Row(work, *times, "no-op tool", "within", 1.5, 6)
 

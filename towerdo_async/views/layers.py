@@ -33,6 +33,8 @@ def shown_status(scene: Scene, task: Task) -> Status:
 def classify(scene: Scene, caller: str, inbox: Inbox) -> Layers:
     tasks = by_recency(row.task for row in scene.work.open.values())
     layers = Layers([task for task in tasks if task.owner == caller], [], [], {})
+    if not (layers.mine or inbox.unread):  # then nothing can couple a task to the caller
+        return layers._replace(other=tasks)
     my_keys = {task.key for task in layers.mine}
     awaited = {key for task in layers.mine for key in (*task.depends_on, *task.blocked_by)}
     in_my_scope = cache(GlobSet(glob for task in layers.mine for glob in task.scope).intersecting)

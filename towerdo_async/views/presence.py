@@ -37,12 +37,12 @@ def at_work(scene: Scene, also: Iterable[str] = ()) -> list[Presence]:
 def _presence(scene: Scene, labels: set[str], tasks: Iterable[TaskRow]) -> list[Presence]:
     last_seen, owners = scene.fold.last_seen.rows, scene.fold.index(Owners).slots
     keys: dict[str | None, list[str]] = {}
-    for row in sorted(tasks, key=fold_order):
+    for row in sorted([row for row in tasks if row.task.owner], key=fold_order):
         keys.setdefault(row.task.owner, []).append(row.task.key)
     rows = []
     for identity, names in _grouped(labels).items():
         seen = max((last_seen[name] for name in names if name in last_seen), default=None)
-        owns = any(name in owners for name in names)
+        owns = not owners.keys().isdisjoint(names)
         held = [key for name in names for key in keys.get(name, ())]
         idle = owns and seen is not None and scene.now - seen > IDLE_AFTER
         live = any(map(scene.is_live, names))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from heapq import merge
-from itertools import islice
+from itertools import chain, islice
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ def select(
     done.sort(key=itemgetter(0), reverse=True)
     return Selection(
         {key for _, _, key in shown},
-        [key for _, _, key in done],
+        list(map(itemgetter(2), done)),
         hidden=len(open_rows) + count - len(shown) - len(done),
     )
 
@@ -59,7 +59,7 @@ def _completed(scene: Scene, owner: str | None) -> tuple[Iterator[Entry], int]:
         entries = scene.fold.index(CompletedByOwner).entries.get(owner, [])
         return iter(entries), len(entries)
 
-    def lazily() -> Iterator[Entry]:
-        yield from scene.fold.index(Completed).entries
+    def lazily() -> Iterator[list[Entry]]:
+        yield scene.fold.index(Completed).entries
 
-    return lazily(), len(scene.rows) - len(scene.work.open)
+    return chain.from_iterable(lazily()), len(scene.rows) - len(scene.work.open)

@@ -1,8 +1,10 @@
 """How values appear in any rendering. A peer's text is quoted, so it cannot pass for ours."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice, repeat
+from operator import add
 
 from ..core import limits
 from ..core.records import Status
@@ -51,15 +53,14 @@ def brief(values: Sequence[str], width: int = 160) -> str:
 
 def wrapped(entries: Iterable[str], width: int = 96) -> list[str]:
     """`entries`, several to an indented line, none of them cut."""
-    lines: list[list[str]] = []
-    room = 0
-    for entry in entries:
-        room -= len(entry) + 2
-        if room < 0:
-            lines.append([])
-            room = width - len(entry) - 2
-        lines[-1].append(entry)
-    return ["  " + ", ".join(line) for line in lines]
+    items = list(entries)
+    offsets = list(accumulate(map(add, map(len, items), repeat(2)), initial=0))
+    lines, start = [], 0
+    while start < len(items):
+        end = bisect_right(offsets, offsets[start] + width, start + 2) - 1
+        lines.append("  " + ", ".join(items[start:end]))
+        start = end
+    return lines
 
 
 def age(now: float, at: float) -> str:

@@ -8,6 +8,7 @@ the newest settled ones.
 import math
 from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from heapq import merge
 from itertools import compress, count, islice
 from operator import itemgetter
@@ -205,6 +206,15 @@ def _yet_to_ack(message: Addressed) -> list[str]:
     return [name for name in addressees(message) if not _among(name, done)]
 
 
+@lru_cache(maxsize=16)  # every tool call counts its caller's mail, and little of that changes
+def _mailbox_of(identity: str, mail: tuple[Stamp, ...]) -> Mailbox:
+    box = Mailbox(identity)
+    for stamp in mail:
+        for stamps in box.lists_for(stamp[3]):
+            stamps.append(stamp)
+    return box
+
+
 class Inbox:
     """The retained mail of one identity at one moment."""
 
@@ -212,11 +222,7 @@ class Inbox:
         self, box: Mailbox, settled: list[Stamp], cutoff: Cutoff, messages: Mapping[str, Message]
     ) -> None:
         self._box, self._cutoff, self._messages = box, cutoff, messages
-        self._settled = Mailbox(box.identity)
-        lists = {e: list(self._settled.lists_for(e)) for e in set(map(itemgetter(3), settled))}
-        for stamp in settled:
-            for stamps in lists[stamp[3]]:
-                stamps.append(stamp)
+        self._settled = _mailbox_of(box.identity, tuple(settled))
 
     @property
     def total(self) -> int:
