@@ -1,51 +1,17 @@
 """A shared task board for agents: async, daemonless, one append-only file."""
 
-from .board import Board, open_board
-from .core.errors import (
-    BoardBusy,
-    BoardError,
-    BrokenDependency,
-    BudgetFull,
-    CursorExpired,
-    DependencyCycle,
-    InvalidInput,
-    NotOwner,
-    StaleRevision,
-    StorageError,
-    UnknownOutcome,
-)
-from .core.events import Event, FindingEvent, MessageEvent, TaskEvent
-from .core.records import Finding, Message, Task
-from .core.rules.patches import TaskPatch
-from .core.rules.tasks import Change
-from .core.settings import Settings
-from .core.view import View
-from .runtime.watch import Update
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-__all__ = [
-    "Board",
-    "BoardBusy",
-    "BoardError",
-    "BrokenDependency",
-    "BudgetFull",
-    "Change",
-    "CursorExpired",
-    "DependencyCycle",
-    "Event",
-    "Finding",
-    "FindingEvent",
-    "InvalidInput",
-    "Message",
-    "MessageEvent",
-    "NotOwner",
-    "Settings",
-    "StaleRevision",
-    "StorageError",
-    "Task",
-    "TaskEvent",
-    "TaskPatch",
-    "UnknownOutcome",
-    "Update",
-    "View",
-    "open_board",
-]
+if TYPE_CHECKING:
+    from .public import *  # noqa: F403
+else:
+    # On first use, so that a command can pause the garbage collector before the heavy imports.
+    def __getattr__(name: str) -> object:
+        public = import_module(".public", __name__)
+        if name != "__all__" and name not in public.__all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(public, name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__getattr__("__all__")]

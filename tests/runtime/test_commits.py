@@ -11,6 +11,7 @@ import anyio
 import psutil
 import pytest
 
+import towerdo_async
 from tests.support import python, refolded, wire
 from towerdo_async import BoardError, InvalidInput, StorageError, UnknownOutcome, open_board
 from towerdo_async.runtime.writer import Group
@@ -286,6 +287,13 @@ def test_a_forked_child_opens_its_own_board_beside_its_parents(location):
         asyncio.run(main())
     """
     assert python(script, location).communicate(timeout=60)[0] == "0 41\n"
+
+
+def test_the_package_exports_its_public_names_and_no_others():
+    names = {}
+    exec("from towerdo_async import *", names)
+    assert names["open_board"] is open_board and "BoardError" in dir(towerdo_async)
+    assert not hasattr(towerdo_async, "Engine")
 
 
 def test_importing_the_package_loads_no_optional_dependency():
