@@ -41,7 +41,6 @@ class Group:
     def __init__(self, queue: deque[Write[Any]]) -> None:
         self._queue = queue
         self.writes: list[Write[Any]] = []
-        self.wrote = False
         self._unfolded: Sequence[Event] = ()
         self._fill()
 
@@ -73,7 +72,6 @@ class Group:
                     self._unfolded = events
                     lines.append(data)
                     write.wrote = True
-        self.wrote = bool(lines)
         return b"".join(lines)
 
     def fold_last(self, fold: Fold) -> None:
@@ -182,7 +180,7 @@ class Writer:
             self._fault = error
             self._needs_attention.fire()
             return
-        if self._committed(self._group.wrote):
+        if self._committed(any(write.wrote for write in self._group.writes)):
             self._answer()
         else:
             self._is_held_up = True

@@ -111,7 +111,7 @@ class Link:
             connection = self._connection
             if connection is None or connection.is_closed():
                 connection = await (self._reconnect() if self._has_worked else self._open())
-            if not self.has_schema:
+            elif not self.has_schema:
                 self.has_schema = await self._check_schema(connection)
             if blocked:
                 await connection.execute("SELECT towerdo.end_frozen_turn($1)", self.address.board)
