@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import pytest
+from msgspec.structs import replace
 
 from tests.support import NOW
 from towerdo_async import BoardError, Settings
@@ -19,7 +20,7 @@ from towerdo_async.core.session import Session
 SESSION = Session("planner", NOW)
 SETTINGS = Settings().changed({"max_open_tasks": 14})
 WORKER = claims.Want(looks_for_lost=False)
-RUNNER = WORKER._replace(selection=Selection(is_runner=True))
+RUNNER = replace(WORKER, selection=Selection(is_runner=True))
 
 
 def state(fold, now=NOW):

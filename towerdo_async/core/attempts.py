@@ -50,15 +50,16 @@ def advanced(
 ) -> History:
     """`history` after `by` wrote `new`. `is_claim` says so where the two tasks cannot."""
     runs, started, failures = history.runs, history.started, history.failures
-    is_running = new.status == "in_progress"
+    is_running, queued = new.status == "in_progress", None
     if old is None:
-        pass
-    elif started is not None:
+        return History(runs, at, history.claims + 1, failures) if is_running else history
+    if started is not None:
         if is_running and not is_claim and new.owner == old.owner:
             return history
-        outcome = _outcome(new, is_taken=is_running and by == new.owner)
+        outcome = _outcome(new, is_running and by == new.owner)
         runs += (Run(old.owner, started, at, outcome, None, None, history.queued),)
-        failures += outcome == "lost"
+        if outcome == "lost":
+            failures += 1
         if len(runs) > limits.ATTEMPTS_KEPT:
             runs = _without_oldest(runs)
     elif failures and _starts_over(old, new):
@@ -67,8 +68,9 @@ def advanced(
         return history
     if not is_running:
         return History(runs, None, history.claims, failures, history.was_assigned)
-    was_assigned = old is not None and old.status == "pending" and old.owner == new.owner
-    queued = max(old.updated_at, old.not_before or 0) if old and started is None else None
+    if started is None:
+        queued = old.updated_at if old.not_before is None else max(old.updated_at, old.not_before)
+    was_assigned = old.status == "pending" and old.owner == new.owner
     return History(runs, at, history.claims + 1, failures, was_assigned, queued)
 
 
@@ -102,7 +104,7 @@ def _without_oldest(runs: tuple[Run, ...]) -> tuple[Run, ...]:
     return replace(runs[1], usage=summed(runs[0].usage, runs[1].usage)), *runs[2:]
 
 
-def _outcome(new: Task, *, is_taken: bool) -> Outcome:
+def _outcome(new: Task, is_taken: bool) -> Outcome:
     if new.status == "in_progress":
         return "lost" if is_taken else "released"
     if is_finished(new):

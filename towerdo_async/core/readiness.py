@@ -62,6 +62,19 @@ def reachable(starts: Iterable[Node], step: Callable[[Node], Iterable[Node]]) ->
             yield node
 
 
+def _state_once_begun(task: Task) -> State:
+    status, stage = task.status, task.stage
+    if status == "completed":
+        return "cancelled" if stage else "done"
+    if task.approver and lacks_approval(task) and (status != "blocked" or stage == "review"):
+        return "needs_approval"
+    if status == "in_progress":
+        return "running"
+    if stage is None:
+        return "failed"
+    return "needs_review" if stage == "review" else "needs_answer"
+
+
 class Readiness:
     """Works out states. It remembers when each parent lets its subtasks start."""
 
@@ -71,22 +84,13 @@ class Readiness:
 
     def state(self, task: Task, now: float) -> tuple[State, float]:
         """Its state, and the time at which that turns from or to `scheduled`, if there is one."""
-        status, stage = task.status, task.stage
-        if status == "completed":
-            return ("cancelled" if stage else "done"), AT_ONCE
+        if task.status != "pending":
+            return _state_once_begun(task), AT_ONCE
         start = AT_ONCE if task.parent is None else self.opening(task.parent)
-        if (task.depends_on or task.blocked_by) and self._waits(task):
-            start = NEVER
-        if task.approver and lacks_approval(task) and (status != "blocked" or stage == "review"):
-            is_due = start != NEVER or status != "pending"
-            return ("needs_approval" if is_due else "waiting"), AT_ONCE
-        if status == "in_progress":
-            return "running", AT_ONCE
-        if status == "blocked":
-            parked: State = "needs_review" if stage == "review" else "needs_answer"
-            return (parked if stage else "failed"), AT_ONCE
-        if start == NEVER:
+        if start == NEVER or ((task.depends_on or task.blocked_by) and self._waits(task)):
             return "waiting", AT_ONCE
+        if task.approver and lacks_approval(task):
+            return "needs_approval", AT_ONCE
         if task.not_before is not None:
             start = max(start, task.not_before)
         if start > now:

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import anyio
+from msgspec.structs import replace
 
 from ..board import Board
 from ..core.board_state import BoardState, Decision
@@ -61,7 +62,7 @@ class Shared:
         want, may_take = self._wants[looks_for_lost], self.options.may_take
         if may_take is None:
             return want
-        return want._replace(accepts=lambda task: self._is_free(task) and may_take(board, task))
+        return replace(want, accepts=lambda task: self._is_free(task) and may_take(board, task))
 
     def stop(self, grace: float) -> None:
         """Claim no more, and cancel the bodies that are still running after `grace` seconds."""

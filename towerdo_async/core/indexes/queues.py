@@ -39,13 +39,14 @@ class Selection(NamedTuple):
         )
 
 
+ANY_TASK = Selection()
 ByOwner = dict[str | None, "SortedList[Place]"]
 
 
 class Queues:
     def __init__(self) -> None:
         # Each selection is filed under one of its labels, so a task meets only those it may suit.
-        self._by_label: dict[str | None, dict[Selection, ByOwner]] = {}
+        self._by_label: dict[str | None, list[tuple[Selection, ByOwner]]] = {}
         self._all: dict[Selection, ByOwner] = {}
         self.get = self._all.get
 
@@ -58,31 +59,28 @@ class Queues:
             if selection.admits(row.task):
                 places.setdefault(_assignee(row.task), []).append(place(row))
         queues = {owner: SortedList(spots) for owner, spots in places.items()}
-        self._by_label.setdefault(min(selection.labels, default=None), {})[selection] = queues
+        label = min(selection.labels, default=None)
+        self._by_label.setdefault(label, []).append((selection, queues))
         self._all[selection] = queues
         return queues
 
     def add(self, row: TaskRow) -> None:
-        owner = _assignee(row.task)
-        for queues in self._suited_by(row.task):
-            if owner not in queues:
-                queues[owner] = SortedList()
-            queues[owner].add(place(row))
+        task = row.task
+        for label in (None, *task.labels):
+            for selection, queues in self._by_label.get(label, ()):
+                if selection.admits(task):
+                    if (owner := _assignee(task)) not in queues:
+                        queues[owner] = SortedList()
+                    queues[owner].add(place(row))
 
     def remove(self, row: TaskRow) -> None:
         owner = _assignee(row.task)
-        for queues in self._suited_by(row.task):
-            queues[owner].remove(place(row))
-            if owner is not None and not queues[owner]:
-                del queues[owner]
-
-    def _suited_by(self, task: Task) -> list[ByOwner]:
-        suited = []
-        for label in (None, *task.labels):
-            for selection, queues in self._by_label.get(label, {}).items():
-                if selection.admits(task):
-                    suited.append(queues)
-        return suited
+        for label in (None, *row.task.labels):
+            for _, queues in self._by_label.get(label, ()):
+                if owner in queues:
+                    queues[owner].discard(place(row))
+                    if owner is not None and not queues[owner]:
+                        del queues[owner]
 
 
 def _assignee(task: Task) -> str | None:

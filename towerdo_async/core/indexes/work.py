@@ -55,9 +55,11 @@ class Work:
         self._rows, self._families = fold.tasks.rows, fold.families.rows
         self._find = finder(self._rows)
         self._readiness = Readiness(self._find, self._families)
-        self._filed: dict[str, tuple[State, float, TaskRow]] = {}
+        self._states: dict[str, State] = {}
         self._queues = Queues()
         self._waiting_on: dict[str, set[str]] = {}
+        self._starts: dict[str, float] = {}
+        """When each task that has a time turns from or to `scheduled`. `_timed` sorts them."""
         self._timed: SortedList[tuple[float, str]] = SortedList()
         self._now = AT_ONCE
         self._oldest_claim = math.inf
@@ -90,8 +92,7 @@ class Work:
 
     def state(self, key: str) -> State | None:
         """None unless the task is open."""
-        filed = self._filed.get(key)
-        return None if filed is None else filed[0]
+        return self._states.get(key)
 
     def queue(self, selection: Selection, owner: str | None) -> Sequence[Place]:
         """The ready tasks of `owner` that `selection` admits, in claiming order."""
@@ -150,52 +151,55 @@ class Work:
         self.statuses[task.status] += 1
         if task.owner:
             self.owned.setdefault(task.owner, set()).add(key)
-        for name in task.depends_on + task.blocked_by:
-            self._waiting_on.setdefault(name, set()).add(key)
-        if task.reviewer:
-            self.reviewed_by.setdefault(task.reviewer, set()).add(key)
+            if row.by_worker and row.session:
+                self.claimed_in.setdefault(row.session, set()).add(key)
+            if task.held and task.status == "in_progress":
+                self.under_runner.setdefault(task.owner, set()).add(key)
+        if task.depends_on or task.blocked_by:
+            for name in task.depends_on + task.blocked_by:
+                self._waiting_on.setdefault(name, set()).add(key)
         if task.reviewer or task.approver:
             self.gated.add(key)
-        if row.by_worker and row.session:
-            self.claimed_in.setdefault(row.session, set()).add(key)
-        if task.held and task.owner and task.status == "in_progress":
-            self.under_runner.setdefault(task.owner, set()).add(key)
+            if task.reviewer:
+                self.reviewed_by.setdefault(task.reviewer, set()).add(key)
 
     def _leave(self, key: str, row: TaskRow) -> None:
         task = row.task
         self.statuses[task.status] -= 1
         if task.owner:
             leave(self.owned, task.owner, key)
+            if row.by_worker and row.session:
+                leave(self.claimed_in, row.session, key)
+            if task.held and task.status == "in_progress":
+                leave(self.under_runner, task.owner, key)
         if task.depends_on or task.blocked_by:
             for name in {*task.depends_on, *task.blocked_by}:
                 leave(self._waiting_on, name, key)
-        if task.reviewer:
-            leave(self.reviewed_by, task.reviewer, key)
-        self.gated.discard(key)
-        if row.by_worker and row.session:
-            leave(self.claimed_in, row.session, key)
-        if task.held and task.owner and task.status == "in_progress":
-            leave(self.under_runner, task.owner, key)
+        if task.reviewer or task.approver:
+            self.gated.discard(key)
+            if task.reviewer:
+                leave(self.reviewed_by, task.reviewer, key)
 
     def _file(self, key: str, row: TaskRow | None) -> None:
-        if filed := self._filed.pop(key, None):
-            state, start, old = filed
-            del self.in_state[state][key]
-            if start != AT_ONCE:
-                self._timed.remove((start, key))
+        if state := self._states.pop(key, None):
+            old = self.in_state[state].pop(key)
+            if key in self._starts:
+                self._timed.remove((self._starts.pop(key), key))
             if state == "ready":
                 self._queues.remove(old)
             elif state != "running" and (identity := awaited_identity(old.task, state)):
                 leave(self.awaiting, identity, key)
         if row is not None:
             state, start = self._readiness.state(row.task, self._now)
-            self._filed[key], self.in_state[state][key] = (state, start, row), row
+            self._states[key], self.in_state[state][key] = state, row
             if start != AT_ONCE:
+                self._starts[key] = start
                 self._timed.add((start, key))
             if state == "ready":
                 self._queues.add(row)
             elif state == "running":
-                self._oldest_claim = min(self._oldest_claim, row.claim_clock)
+                if row.claim_clock < self._oldest_claim:
+                    self._oldest_claim = row.claim_clock
             elif identity := awaited_identity(row.task, state):
                 self.awaiting.setdefault(identity, set()).add(key)
         for listener in self.listeners:

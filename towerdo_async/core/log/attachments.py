@@ -4,7 +4,7 @@ A task may have three, each with a fixed id, so that the last one wins: its `rec
 fields, its `input` and its `attempts`. Their time is 0, so they push no mail out of an inbox.
 """
 
-from operator import attrgetter
+from operator import itemgetter
 from typing import Any
 
 import msgspec
@@ -23,7 +23,7 @@ _SHARED = {"key", "updated_at", *(name for name, field in FIELDS.items() if fiel
 OUR_FIELDS = [field for field in msgspec.structs.fields(Task) if field.name not in _SHARED]
 _NAMES = [field.name for field in OUR_FIELDS]
 _DEFAULTS = tuple([field.default for field in OUR_FIELDS])
-_our_values = attrgetter(*_NAMES)
+_pick_ours = itemgetter(*map(Task.__struct_fields__.index, _NAMES))
 
 # A struct with each of `OUR_FIELDS`, the description if it is too long for the line, and whether
 # the fold has changed it since it was written, in which case our next write must write it again.
@@ -81,7 +81,7 @@ def content_of(message: Message) -> Any:
 
 def extras_of(task: Task) -> Any:
     is_long = task.description is not None and len(task.description) > limits.DESCRIPTION_CHARS
-    return Extras(*_our_values(task), task.description if is_long else None)
+    return Extras(*_pick_ours(astuple(task)), task.description if is_long else None)
 
 
 def for_the_line(task: Task, now: float) -> Task:
@@ -116,7 +116,7 @@ def _filled(task: Task, extras: Any) -> Task:
     """`task` with what its line lacks taken from its record."""
     *recorded, description, _ = astuple(extras)
     lacking: dict[str, Any] = {}
-    if list(written := _our_values(task)) != recorded:
+    if list(written := _pick_ours(astuple(task))) != recorded:
         for name, ours, kept, default in zip(_NAMES, written, recorded, _DEFAULTS, strict=True):
             if ours == default != kept:
                 lacking[name] = kept

@@ -21,9 +21,10 @@ def are_clean(tasks: Sequence[Task]) -> bool:
     keys = [task.key for task in tasks]
     texts: list[str] = []
     for task in tasks:
-        texts += task.scope
-        if len(task.scope) > 1 and len(set(task.scope)) < len(task.scope):
-            return False
+        if scope := task.scope:
+            texts += scope
+            if len(scope) > 1 and len(set(scope)) < len(scope):
+                return False
         if task.depends_on or task.changed_files or task.blocked_by or task.labels:
             try:
                 check_coherent(task)

@@ -11,7 +11,7 @@ from .. import limits
 from ..events import BLANK, Event, FindingEvent, MessageEvent, NonEvent, TaskEvent, encode
 from ..identity import EVERYONE
 from ..indexes.owners import Owners
-from ..records import ABSENT, FindingRow, Message
+from ..records import ABSENT, NOTE_PREFIX, FindingRow, Message
 from .columns import IS_UNTOUCHED, TASKS
 from .decode import decode
 from .header import Frame, Header
@@ -113,8 +113,7 @@ class Fold(Tables):
     def apply(self, events: Sequence[Event | NonEvent]) -> None:
         # The hot loop of a cold fold, hence the locals.
         put_task, last_seen = self.put_task, self.last_seen.rows
-        messages = self.messages.rows
-        is_mail_followed = self.journal.savepoints or self.messages.listeners
+        messages, is_mail_followed = self.messages.rows, self.messages.is_followed
         seen: dict[str | None, float] = {}
         task_events, non_events, never = 0, 0, -math.inf
         for event in events:
@@ -136,8 +135,10 @@ class Fold(Tables):
                     continue
             elif type(event) is MessageEvent:
                 by, at, message = event.by, event.at, event.message
-                if is_mail_followed or message.task_key is not None or message.to == EVERYONE:
-                    self._put_message(message, at)
+                if (key := message.task_key) is not None and message.to == NOTE_PREFIX + key:
+                    self.put_note(message, key, at)
+                elif is_mail_followed or message.to == EVERYONE:
+                    self._put_mail(message)
                 else:
                     messages[message.id] = message
             elif type(event) is FindingEvent:
@@ -162,10 +163,7 @@ class Fold(Tables):
         if len(self.trail) > 2 * limits.RECENT_EVENTS:
             self.trail = self.recent
 
-    def _put_message(self, message: Message, at: float) -> None:
-        if message.task_key is not None and message.is_note:
-            self.put_note(message, message.task_key, at)
-            return
+    def _put_mail(self, message: Message) -> None:
         if message.to == EVERYONE and message.audience is ABSENT:
             message = replace(message, audience=self._audience_for(message))
         self.messages.put(message.id, message)

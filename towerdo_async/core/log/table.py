@@ -84,8 +84,15 @@ class Table(Generic[Row]):
             return
         if self._journal.savepoints:
             self._journal.replaced.append((self, key, old))
+        if self._version is not None:
+            self._note_change(key, row, self._version)
         for listener in self.listeners:
             listener(key, old, row)
+
+    @property
+    def is_followed(self) -> bool:
+        """Whether anything needs to hear of a change. If not, `rows` may be written directly."""
+        return bool(self._journal.savepoints or self.listeners or self._version is not None)
 
     def column(self, column: Column[Row, Value]) -> list[Value]:
         """Its value for each row, in the order of `rows`."""
@@ -100,23 +107,19 @@ class Table(Generic[Row]):
             self.rows.extend(piece)
 
     def version(self) -> Version[Row]:
-        last, size = self._version, len(self.rows)
-        if last is None:
-            if not self._room:
-                self.listeners.append(self._note_change)
-            self._version = Version(copy(self.rows), {}, size)
-            self._room = 64 + 4 * isqrt(size)
+        if (last := self._version) is None:
+            self._version = Version(copy(self.rows), {}, len(self.rows))
+            self._changed, self._room = {}, 64 + 4 * isqrt(len(self.rows))
         elif self._changed:
-            self._version = Version(last.base, last.overlay | self._changed, size)
+            self._version = Version(last.base, last.overlay | self._changed, len(self.rows))
+            self._changed = {}
         else:
             return last
-        self._changed = {}
         return self._version
 
-    def _note_change(self, key: str, _old: Row | None, new: Row | None) -> None:
-        if self._version is not None:
-            self._changed[key] = new
-            if new is None and key not in self._version:
-                del self._changed[key]  # rolled back, so it keeps no place in the order
-            if len(self._changed) + len(self._version.overlay) > self._room:
-                self._version = None
+    def _note_change(self, key: str, row: Row | None, last: Version[Row]) -> None:
+        self._changed[key] = row
+        if row is None and key not in last:
+            del self._changed[key]  # rolled back, so it keeps no place in the order
+        if len(self._changed) + len(last.overlay) > self._room:
+            self._version = None  # the next one is quicker made anew

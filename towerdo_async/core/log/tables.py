@@ -34,36 +34,31 @@ class Tables:
 
     def put_task(self, event: TaskEvent, written: Task) -> None:
         key, owner, at, task = written.key, written.owner, event.at, written
-        old = self.tasks.rows.get(key)
-        extras = self.extras.rows.get(key)
-        if extras is not None and old is not None:
-            extras = self._outdate(extras, old.written or old.task, written)
-        if extras or written.group or written.stage or written.approver or written.reviewer:
-            task = from_the_line(written, extras, self.families.rows.get(key))
-
-        session, by_worker, touched_at = event.session, event.worker, None
+        old, line = self.tasks.rows.get(key), None
+        if key in self.extras.rows or task.group or task.stage or task.approver or task.reviewer:
+            task = self._derived(old, written)
+            line = None if task is written else written
+        touched_at = at if owner and event.by == owner else None
+        session, by_worker = event.session, event.worker
         if old is None:
             slot = self.slots = self.slots + 1
-            before, history = None, NO_HISTORY
+            before, history, is_claim = None, NO_HISTORY, False
         else:
             slot, before, history = old.slot, old.task, old.history
+            is_claim = session is not None and session != old.session
             if before.owner == owner:
-                touched_at = old.touched_at
-                if old.session and not session and task.status == "in_progress":
-                    session, by_worker = old.session, old.by_worker
+                if touched_at is None or (old.touched_at is not None and at < old.touched_at):
+                    touched_at = old.touched_at
+                if task.status == "in_progress" and old.session and not session:
+                    session, by_worker, is_claim = old.session, old.by_worker, False
             if key in self.threads.rows:
                 self._review_result(before, task)
-        if event.by == owner and owner and (touched_at is None or touched_at < at):
-            touched_at = at
         if event.history is not None:
             history = _fitted(event.history, task, at)
         elif history is not NO_HISTORY or task.status == "in_progress":
-            is_claim = old is not None and session is not None and session != old.session
             history = advanced(history, before, task, event.by, at, is_claim)
-
-        line = None if task is written else written
         self.tasks.put(key, TaskRow(task, slot, touched_at, session, history, by_worker, line))
-        if task.parent or (before and before.parent):
+        if task.parent or (before is not None and before.parent):
             self._recount(before, task)
 
     def remove_task(self, key: str) -> None:
@@ -88,11 +83,16 @@ class Tables:
             self._void_result(key)
         else:
             self._add_note(note, key)
-            is_work = (
-                note.sender == row.task.owner and note.subject != notes.RESULT
-            )  # a line follows
+            # A result need not move the clock, since its task's line follows.
+            is_work = note.subject != notes.RESULT and note.sender == row.task.owner
             if is_work and row.claim_clock < note.at:
                 self.tasks.put(key, replace(row, touched_at=note.at))
+
+    def _derived(self, old: TaskRow | None, written: Task) -> Task:
+        extras = self.extras.rows.get(written.key)
+        if extras is not None and old is not None:
+            extras = self._outdate(extras, old.written or old.task, written)
+        return from_the_line(written, extras, self.families.rows.get(written.key))
 
     def _outdate(self, extras: Any, old: Task, new: Task) -> Any:
         """Another writer's change of status voids what the record says about the old status."""
@@ -107,10 +107,10 @@ class Tables:
 
     def _review_result(self, old: Task, new: Task) -> None:
         """A result stands only if the write that finished its task brought it."""
-        if is_finished(old) != is_finished(new):
+        if is_finished(old) != (is_now_finished := is_finished(new)):
             thread = self.threads.rows[new.key]
             result = self.messages.rows.get(thread.result or "")
-            if result is not None and not (is_finished(new) and result.at == new.updated_at):
+            if result is not None and not (is_now_finished and result.at == new.updated_at):
                 self._void_result(new.key)
         elif old.subject != new.subject or old.description != new.description:
             result = notes.standing_result(old, self.threads.rows[new.key], self.messages.rows)
@@ -126,7 +126,10 @@ class Tables:
         self.messages.put(note.id, note)
         if old is not None and old.to == note.to and old.is_note:
             return
-        thread = self.threads.rows.get(key) or Thread([])
+        if (thread := self.threads.rows.get(key)) is None:
+            result = note.id if note.subject == notes.RESULT else None
+            self.threads.put(key, Thread([note.id], 1, result))
+            return
         ids, length, result, is_void = thread.ids, thread.length, thread.result, thread.is_void
         ids[length:] = [note.id]
         if note.subject == notes.RESULT:

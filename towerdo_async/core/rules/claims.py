@@ -3,8 +3,8 @@
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from heapq import merge
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import limits, notes
@@ -15,7 +15,7 @@ from ..events import Event
 from ..fields import clean_identity
 from ..gates import reopened
 from ..identity import TOWER
-from ..indexes.queues import Place, Selection, place
+from ..indexes.queues import ANY_TASK, Place, Selection, place
 from ..records import Task, TaskRow
 from ..session import NotOnRecord
 from ..text import inert, quote, strings, trim
@@ -33,10 +33,10 @@ from .refusals import (
 from .writing import put
 
 
-class Want(NamedTuple):
+class Want(Struct, frozen=True):
     """What a claimer takes, and how."""
 
-    selection: Selection = Selection()
+    selection: Selection = ANY_TASK
     resumes: bool = False
     """It first takes up what an ended session had started under its identity."""
     is_worker: bool = False
@@ -50,10 +50,13 @@ class Want(NamedTuple):
 
 
 def selecting(labels: Collection[str], without: Collection[str] = ()) -> Selection:
-    def as_stored(name: str, given: Collection[str]) -> frozenset[str]:
-        return frozenset(filter(None, map(trim, strings(name, given))))
+    if labels == without == ():
+        return ANY_TASK
+    return Selection(_as_stored("labels", labels), _as_stored("without", without))
 
-    return Selection(as_stored("labels", labels), as_stored("without", without))
+
+def _as_stored(name: str, labels: Collection[str]) -> frozenset[str]:
+    return frozenset(filter(None, map(trim, strings(name, labels))))
 
 
 def claim(board: BoardState, caller: str, key: str) -> Decision[Task]:

@@ -58,7 +58,7 @@ def reject(board: BoardState, caller: str, key: str, reason: str) -> Decision[Ta
         raise _nothing_to_decide(board, task, "reject")
     if task.group:  # it has no work of its own to do again
         return put(board, caller, reopened(task, "blocked"), details)
-    details = details._replace(ending=Ending("rejected", cut(reason, limits.ERROR_CHARS)))
+    details = replace(details, ending=Ending("rejected", cut(reason, limits.ERROR_CHARS)))
     return give_back(board, caller, reopened(task), details)
 
 
@@ -75,7 +75,7 @@ def ask(
         raise group_refusal(task)
     task = replace(reopened(task, "blocked"), stage="answer", asked_of=to)
     if row.task.status == "in_progress":
-        details = details._replace(ending=ending)
+        details = replace(details, ending=ending)
         task = replace(task, owner=task.owner if row.history.was_assigned else None)
     return put(board, caller, task, details)
 

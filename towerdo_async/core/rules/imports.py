@@ -165,7 +165,7 @@ class _Import:
         return finished(task) if status == IN_REVIEW else task
 
     def _add_details(self, key: str, **details: Any) -> None:
-        self._edits.details[key] = self._edits.details.get(key, NO_DETAILS)._replace(**details)
+        self._edits.details[key] = replace(self._edits.details.get(key, NO_DETAILS), **details)
 
     def _may_reopen(self, key: str) -> bool:
         """Whether task `key` can gain a subtask without undoing what has been built on it."""

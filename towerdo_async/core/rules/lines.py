@@ -5,8 +5,8 @@ So does its result, which may then lose its status but is never itself lost.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import notes
@@ -30,7 +30,7 @@ from ..text import body_text
 from ..values import Value
 
 
-class Details(NamedTuple):
+class Details(Struct, frozen=True):
     """What a write brings to a task besides its fields."""
 
     input: str | None = None
@@ -77,11 +77,12 @@ def task_lines(
 ) -> list[Event]:
     """`task` must already have the time of this write."""
     key, now, row = task.key, board.now, board.rows.get(task.key)
-    is_reused = row is None and key in board.threads
+    has_notes = key in board.threads
+    is_reused = row is None and has_notes
     lines: list[Event] = []
     if details.input is not None:
         lines.append(attachment(key, INPUT, details.input, caller, now))
-    is_damaged = key in board.threads and f"{RECORD}:{key}" in board.messages
+    is_damaged = has_notes and f"{RECORD}:{key}" in board.messages
     if (extras := extras_of(task)) != board.extras.get(key, NO_EXTRAS) or is_reused or is_damaged:
         lines.append(attachment(key, RECORD, extras, caller, now))
     if row is not None and (details.notes or details.result):
@@ -102,7 +103,7 @@ def task_lines(
         lines.append(attachment(key, ATTEMPTS, NO_HISTORY, caller, now))
     if row is None:
         return lines + remark_lines(board, caller, task, details)
-    if details.result is None and key in board.threads:
+    if details.result is None and has_notes:
         lines += _keeping_the_result_true(board, caller, row.task, task)
     return lines + _attempt_lines(board, caller, row, task, details)
 

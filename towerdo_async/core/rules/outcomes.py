@@ -55,7 +55,8 @@ def complete(
             require_no_runner(board, caller)
         if task.owner is None and caller != TOWER:
             task = replace(task, owner=caller)
-    task = replace(task, changed_files=files or task.changed_files)
+    if files:
+        task = replace(task, changed_files=files)
     if task.stage == "review":
         task = stopped_at(task, "blocked", "review")
     elif task.held and task.status == "in_progress":
@@ -79,7 +80,7 @@ def fail(
     details = Details(notes=[(notes.FAILURE, reason)])
     if task.status == "in_progress":
         error = cut(reason, limits.ERROR_CHARS)
-        details = details._replace(ending=(ending or Ending())._replace(error=error))
+        details = replace(details, ending=(ending or Ending())._replace(error=error))
     return put(board, caller, reopened(task, "blocked"), details)
 
 

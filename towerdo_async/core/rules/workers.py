@@ -6,8 +6,9 @@ owner guard would not do: it lets anyone complete a task that was released a mom
 
 from collections.abc import Callable, Collection, Sequence
 from itertools import takewhile
-from typing import Literal, NamedTuple
+from typing import Literal
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from .. import limits, notes
@@ -36,7 +37,7 @@ _BODY_QUESTION = "job-"
 EndRule = Callable[[BoardState, str, Task, Usage | None], Decision[Task]]
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """A worker's hold on a task, and what its body is to be given."""
 
     task: Task
@@ -50,14 +51,14 @@ class Claim(NamedTuple):
     answers: Sequence[str]
 
 
-class Loss(NamedTuple):
+class Loss(Struct, frozen=True):
     """The write that ended a claim: the task as that left it, and whether its worker made it."""
 
     task: Task | None
     is_own: bool
 
 
-class Ended(NamedTuple):
+class Ended(Struct, frozen=True):
     """What became of an attempt's task."""
 
     task: Task | None
