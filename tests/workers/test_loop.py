@@ -6,7 +6,7 @@ from functools import partial
 import anyio
 import pytest
 
-from tests.workers.support import Stuck, echo, notes, run, running, stall, state
+from tests.workers.support import Stuck, echo, notes, outcomes, run, running, stall, state
 from towerdo_async import BoardBusy, InvalidInput, StorageError, open_board
 from towerdo_async.agents import run_workers
 
@@ -278,6 +278,35 @@ async def test_a_board_that_closes_stops_the_workers_with_its_own_error(location
             tasks.start_soon(work)
             await body.started.wait()
     assert body.cancelled.is_set()
+    async with open_board(location) as board:
+        assert await outcomes(board, "task") == ["released"]
+
+
+@pytest.mark.parametrize("anyio_backend", ["asyncio"])
+async def test_cancelling_a_gather_of_pools_lets_each_drain(location):
+    started, may_end = anyio.Event(), anyio.Event()
+
+    async def body(job):
+        started.set()
+        await may_end.wait()
+        await anyio.sleep(0.05)
+        return "drained"
+
+    async def program():
+        async with open_board(location) as board:
+            await board.add("task", "Task", labels=["busy"])
+            pools = [run(board, body, labels=[n], forever=True, drain=20) for n in ("idle", "busy")]
+            try:
+                await asyncio.gather(*pools)  # it ends with the first pool that does
+            finally:
+                may_end.set()
+
+    working = asyncio.create_task(program())
+    await started.wait()
+    working.cancel()
+    await asyncio.wait([working])
+    async with open_board(location) as board:
+        assert (await board.view()).result("task") == "drained"
 
 
 # Cancellation

@@ -5,8 +5,16 @@ Everything above goes through `Engine`, whose calls work from any thread's event
 
 import math
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import AbstractContextManager, asynccontextmanager, suppress
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+    Iterator,
+    Sequence,
+)
+from contextlib import AbstractContextManager, asynccontextmanager, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypedDict, TypeVar, Unpack
 
@@ -73,6 +81,7 @@ class Engine:
         self._loop, self._pid = Loop(), os.getpid()
         self._heartbeat = HeartbeatKeeper(store)
         self._writer = Writer(store, self._loop, self._changes, self._heartbeat)
+        self._finishers: set[Callable[[], Coroutine[Any, Any, None]]] = set()
         self._closed = False
         self._failure: BaseException | None = None
         self._finished = self._loop.new_flag()
@@ -216,12 +225,28 @@ class Engine:
 
         return Worktree(project_root())
 
+    @contextmanager
+    def before_closing(self, finish: Callable[[], Awaitable[None]]) -> Iterator[None]:
+        """While in this block, `close` first awaits `finish` on this loop. It may still write."""
+        self._finishers.add(finisher := partial(_if_still_running, Loop(), finish))
+        try:
+            yield
+        finally:
+            self._finishers.remove(finisher)
+
     async def close(self) -> None:
         """Finish the writes that are queued, then stop. A forked child leaves all to its parent."""
-        self._closed = True
-        if os.getpid() == self._pid and not self._finished.is_set():
-            self._loop.call(self._writer.stop)
-            with anyio.CancelScope(shield=True):
+        if os.getpid() != self._pid:
+            return
+        with anyio.CancelScope(shield=True):
+            try:
+                async with anyio.create_task_group() as tasks:
+                    for finisher in self._finishers.copy():
+                        tasks.start_soon(finisher)
+            finally:
+                self._closed = True
+                self._loop.call(self._writer.stop)
+            if not self._finished.is_set():
                 await self._loop.run(self._finished.wait)
 
     async def _main(self) -> None:
@@ -258,6 +283,11 @@ class Engine:
             )
             self.wake()
             self._finished.set()
+
+
+async def _if_still_running(loop: Loop, work: Callable[[], Awaitable[None]]) -> None:
+    with suppress(LoopStopped):
+        await loop.run(work)
 
 
 async def in_thread(work: Callable[[], T]) -> T:

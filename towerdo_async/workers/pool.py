@@ -23,6 +23,7 @@ from ..core.records import TaskRow
 from ..core.rules import claims
 from ..core.rules import workers as rules
 from ..runtime.changes import Listener, seconds_until
+from ..store.protocol import closed
 from . import sigterm
 from .attempt import Attempt
 from .commits import Retries
@@ -62,6 +63,7 @@ class Pool:
         self._watching = anyio.CancelScope()
         self._error: BaseException | None = None
         self._terminations = 0
+        self._has_stopped = anyio.Event()
 
     async def run(self) -> dict[str, Any]:
         """Work until the plan is done, and return the results."""
@@ -71,7 +73,8 @@ class Pool:
             self._terminations += 1
             token.try_run_sync_soon(self._terminate)
 
-        with self._board._engine.listen() as listener, sigterm.handled():
+        engine = self._board._engine
+        with engine.listen() as listener, engine.before_closing(self._close), sigterm.handled():
             shared = self._shared = Shared(self._board, self._options, listener, self._idle)
             self._idle += [Worker(shared, identity) for identity in self._options.identities]
             sigterm.listeners.add(on_sigterm)
@@ -80,6 +83,7 @@ class Pool:
                     standstill = await self._work_and_watch(listener)
             finally:
                 sigterm.listeners.discard(on_sigterm)
+                self._has_stopped.set()
         if self._terminations:
             # The exit would cut short the releases of other pools, which may be on other loops.
             while sigterm.listeners:  # noqa: ASYNC110
@@ -119,6 +123,13 @@ class Pool:
     def _terminate(self) -> None:
         self._shared.stop(self._options.drain if self._terminations == 1 else 0)
         self._watching.cancel()
+
+    async def _close(self) -> None:
+        """Give the tasks back while the board is still open, or each would cost an attempt."""
+        self._error = self._error or closed()
+        self._shared.stop(self._options.drain)
+        self._watching.cancel()
+        await self._has_stopped.wait()
 
     def _fail(self, error: BaseException) -> None:
         self._error = self._error or error
