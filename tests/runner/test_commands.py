@@ -48,13 +48,22 @@ def test_what_a_command_does_to_its_own_task_stands(project, options):
         fails) towerdo fail fails "No such API";;
         asks) grep -q Blue || towerdo ask asks "Which colour?";;
         splits) grep -q "did part" || towerdo add part Part --parent splits;;
-        part) while towerdo list --state running | grep -q ^splits; do sleep 0.05; done;;
     esac; echo "$TOWERDO_TASK" >> "$SCRATCH/ran"; printf "did $TOWERDO_TASK" """
     ran = project.run(agent, "-j", 3, "--attempts", 1, *options)
     assert ran.code == 1 and "Which colour?" in ran.out and "No such API" in ran.out
     states = {"fails": "failed", "asks": "needs_answer", "splits": "done", "part": "done"}
     assert project.states() == states
     assert sorted(project.noted("ran")) == ["asks", "fails", "part", "splits", "splits"]
+
+
+def test_a_command_runs_again_after_a_subtask_that_was_done_before_it_ended(project):
+    project.add("splits")
+    agent = """if [ $TOWERDO_TASK = splits ] && ! grep -q "did part"; then
+        towerdo add part Part --parent splits
+        until towerdo list --state done | grep -q ^part; do sleep 0.05; done
+    fi; echo "$TOWERDO_TASK" >> "$SCRATCH/ran"; printf "did $TOWERDO_TASK" """
+    assert project.run(agent, "-j", 2, "--attempts", 1).ok
+    assert project.noted("ran") == ["part", "splits", "splits"]
 
 
 def test_with_wait_it_goes_on_when_a_person_has_spoken(project):

@@ -13,7 +13,7 @@ from ..attempts import Ending
 from ..board_state import BoardState, Decision
 from ..gates import finished, is_done, lacks_approval, lacks_review
 from ..identity import TOWER
-from ..records import Task
+from ..records import OPTIONAL, Task
 from . import outcomes
 from .claims import give_back
 from .lines import Details
@@ -24,8 +24,22 @@ def go_on(board: BoardState, caller: str, key: str) -> Decision[Task | None]:
     """Give the task back, at no cost in attempts, if it has come to wait for something."""
     task, family = board.rows[key].task, board.families.get(key)
     if board.is_blocked(key) or (family and family.awaited):
-        return give_back(board, caller, task, Details(ending=Ending("waiting")))[0], None
+        return _run_again(board, caller, task)
     return [], task
+
+
+def subtasks_done(board: BoardState, _caller: str, key: str) -> set[str]:
+    return {t.key for t in board.children(key) if is_done(t) and OPTIONAL not in t.labels}
+
+
+def after_command(
+    board: BoardState, caller: str, key: str, seen: set[str]
+) -> Decision[Task | None]:
+    """As `go_on`. A subtask that was done while the command ran has a result that it never saw."""
+    task = board.rows[key].task
+    if task.stage != "finished" and not subtasks_done(board, caller, key) <= seen:
+        return _run_again(board, caller, task)
+    return go_on(board, caller, key)
 
 
 def finish(board: BoardState, caller: str, key: str, result: str | None) -> Decision[Task | None]:
@@ -84,6 +98,10 @@ def excuse(board: BoardState, caller: str, key: str) -> Decision[None]:
         return [], None
     again = replace(task, status="pending")
     return put(board, caller, again, Details(resets_failures=True))[0], None
+
+
+def _run_again(board: BoardState, caller: str, task: Task) -> Decision[None]:
+    return give_back(board, caller, task, Details(ending=Ending("waiting")))[0], None
 
 
 def _close(board: BoardState, caller: str, task: Task) -> Decision[Task | None]:

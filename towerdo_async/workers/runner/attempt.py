@@ -143,13 +143,14 @@ class _Attempt:
     async def _command(self, directory: Path, conflicts: list[str]) -> None:
         """Run the command, and finish the task if it ends well or has completed the task itself."""
         run, job, branch = self._run, self._job, self._branch
+        seen = await job.board._query(partial(rules.subtasks_done, key=self._key))
         launch = run.command.launch(directory, await prompt_for(run, job, conflicts))
         reader, before = run.command.reader(), branch and await branch.tip()
         try:
             if branch:
                 await branch.replace_files(launch.files)
             failure = await self._steps.command(launch, reader, directory)
-            is_finished = (await self._commit(rules.go_on)).stage == "finished"
+            is_finished = (await self._commit(rules.after_command, seen)).stage == "finished"
             if failure is None or is_finished:
                 run.streaks["command"].succeeded()
                 # An agent's last message is worth having even if it completed the task by a tool.
