@@ -1,16 +1,18 @@
 """Large plans: a warm call must cost the same with 100 open tasks as with 100,000."""
 
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 from datetime import timedelta
 from functools import partial
 from itertools import count
 
 from benchmarks.cold import cold_view
 from benchmarks.measure import RAISED_BUDGET, Row, medians, timed
+from benchmarks.processes import towerdo
 from benchmarks.warm import tool
-from towerdo_async import open_board
+from towerdo_async import open_board, sync
 
 DEPTH = 500
+COMMANDS = "`status`", "`add`", "`next`", "Hook on a prompt", "Hook after an edit"
 serial = count()
 
 
@@ -51,6 +53,12 @@ async def start(board, **fields):
 
 async def plain_cycle(board):
     await board.complete(await start(board, input={"n": 1}), result={"n": 2})
+
+
+def blocking_cycle(board):
+    key = board.add(f"new-{next(serial)}", "A new task", parent="hub", labels=["timed"]).key
+    assert board.claim_next(labels=["timed"]).key == key
+    board.complete(key, result={"n": 2})
 
 
 async def gated_cycle(board):
@@ -102,7 +110,7 @@ async def write_plan(board, rows):
 
 
 async def compare(bench, plan, sizes):
-    """The time of each operation, of writing the plan and of opening it, at each size."""
+    """The time of each operation, of writing the plan, opening it and each command, by size."""
     locations, times = [bench.blank() for _ in sizes], {}
     async with AsyncExitStack() as stack:
         boards, writing = [], []
@@ -115,15 +123,25 @@ async def compare(bench, plan, sizes):
         for name, work in OPERATIONS.items():
             works = [partial(work, board) for board in boards]
             times[name] = await medians(works, 3, burst=7, before=lambda n: touch(boards[n]))
+    with ExitStack() as stack:
+        boards = [stack.enter_context(sync.open_board(place)) for place in locations]
+        works = [partial(blocking_cycle, board) for board in boards]
+        times["`add`, `claim_next`, `complete` from the sync API"] = await medians(
+            works, 3, burst=7
+        )
     opening = await medians([partial(cold_view, location) for location in locations], 3)
-    return times, writing, opening
+    commands = {
+        name: await medians([towerdo(bench, name, place) for place in locations], 1)
+        for name in (() if bench.quick else COMMANDS)
+    }
+    return times, writing, opening, commands
 
 
 async def run(bench):
     sizes = (5_000, 500, 100) if bench.quick else (100_000, 10_000, 100)
     large, medium, small = (f"{size:,}" for size in sizes)
     for shape, plan in PLANS.items():
-        times, writing, opening = await compare(bench, plan, sizes)
+        times, writing, opening, commands = await compare(bench, plan, sizes)
         name, worst = max(times.items(), key=lambda entry: entry[1][0] / entry[1][2])
         cycle = next(iter(times.values()))
         warm = f"at {small}", "within", 1.5, 8
@@ -131,4 +149,8 @@ async def run(bench):
         yield Row(f"… the worst of {len(times)} calls: {name}", worst[0], worst[2], *warm)
         yield Row("… writing the plan", *writing[:2], f"at {medium}", "within", 12)
         yield Row("… opening it", *opening[:2], f"at {medium}", "within", 12)
+        if commands:
+            name, worst = max(commands.items(), key=lambda entry: entry[1][0] / entry[1][1])
+            work = f"… the worst of {len(commands)} commands: {name}"
+            yield Row(work, *worst[:2], f"at {medium}", "within", 12)
         bench.tidy()
