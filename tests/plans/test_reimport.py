@@ -235,3 +235,73 @@ async def test_rewording_approved_work_voids_the_approval(planner):
     await planner.acting_as("ann").approve("a")
     await planner.import_plan("- [ ] a: Pay 1000\n", update=True)
     assert await states(planner) == {"a": "needs_approval"}
+
+
+@pytest.mark.parametrize(
+    ("held", "lifted"),
+    [
+        ("## Someday\n- [ ] Pave\n", "## Next\n- [ ] Pave\n"),
+        ("- [ ] Pave\n  - Status: deferred\n", "- [ ] Pave\n"),
+        ("title,status\nPave,deferred\n", "title,status\nPave,\n"),
+        ('{"title": "Pave", "status": "icebox"}', '{"title": "Pave", "status": "todo"}'),
+    ],
+)
+async def test_a_hold_and_its_reason_go_however_the_plan_lifts_it(planner, held, lifted):
+    await planner.import_plan(held)
+    await planner.import_plan('{"key": "pave", "labels": []}', update=True)
+    assert await ready(planner) == []
+    assert "no longer has it on hold: pave" in said(await planner.import_plan(lifted, update=True))
+    assert await tasks_of(planner) == {"pave": {"subject": "Pave", "status": "pending"}}
+
+
+async def test_a_parked_task_that_the_plan_has_as_open_is_reported(planner):
+    await planner.import_plan("id,title,status\na,A,blocked\n")
+    account = await planner.import_plan("id,title,status\na,A,todo\n", update=True)
+    assert await states(planner) == {"a": "failed"} and "retry it there: a" in said(account)
+
+
+PHASES = "# Phase 1: Dig\n- [ ] A\n# Phase 2: Pour\n- [ ] B\n# Phase 3: Build\n- [ ] C\n"
+
+
+@pytest.mark.parametrize(
+    ("plan", "groups", "is_ready"),
+    [
+        ("# Phase 2: Pour\n- [ ] A\n- [ ] B\n# Phase 3: Build\n- [ ] C\n", "23", "ab"),
+        ("# Phase 1: Dig\n- [ ] A\n# Phase 2\n# Phase 3: Build\n- [ ] B\n- [ ] C\n", "13", "a"),
+        ("# Phase 3: Build\n- [ ] A\n- [ ] B\n- [ ] C\n", "3", "abc"),
+        ("# Phase 1: Dig\n- [ ] A\n- [ ] B\n- [ ] C\n", "1", "abc"),
+    ],
+)
+async def test_a_group_whose_tasks_have_all_moved_is_removed(planner, plan, groups, is_ready):
+    await planner.import_plan(PHASES)
+    account = await planner.import_plan(plan, update=True)
+    assert set(await states(planner)) == {*"abc", *(f"phase-{n}" for n in groups)}
+    assert sorted(await ready(planner)) == list(is_ready) and "is removed" in said(account)
+
+
+async def test_an_emptied_group_that_other_work_waits_for_is_kept_and_reported(planner):
+    await planner.import_plan("# Epic 1\n- [ ] A\n# Epic 2\n- [ ] B\n")
+    await planner.add("mine", "Mine", depends_on=["epic-1"])
+    account = await planner.import_plan("# Epic 2\n- [ ] A\n- [ ] B\n", update=True)
+    assert (await states(planner))["mine"] == "waiting" and "remove it: epic-1" in said(account)
+
+
+@pytest.mark.parametrize("done", ["", "a", "ab"])
+@pytest.mark.parametrize("edit", [("Dig", "Excavate"), ("Phase 1", "Phase 0")])
+async def test_rewording_a_heading_duplicates_no_task(planner, edit, done):
+    await planner.import_plan(PHASES)
+    for key in done:
+        await planner.complete(key)
+    before = await ready(planner)
+    assert "update=True" in await refusal(planner, PHASES.replace(*edit))
+    await planner.import_plan(PHASES.replace(*edit), update=True)
+    assert (len(await states(planner)), await ready(planner)) == (6, before)
+
+
+async def test_an_update_names_the_open_tasks_that_have_left_the_plan(planner):
+    await planner.add("other", "From another plan")
+    await planner.import_plan(PHASES, prefix="x")
+    plan = PHASES.replace("# Phase 2: Pour\n- [ ] B\n", "")
+    account = await planner.import_plan(plan, prefix="x", update=True)
+    assert account.assumed[-1].endswith("stays as it is: x-phase-2, x-b")
+    assert (await states(planner))["x-b"] == "waiting"

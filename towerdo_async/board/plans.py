@@ -77,7 +77,7 @@ class Plans(BoardBase):
             where = f" from {origin}" if isinstance(origin, Path) else ""
             error.about = ": ".join(filter(None, [f"nothing was imported{where}", error.about]))
             raise
-        return account(prepared, intake, update=update, dry_run=dry_run)
+        return account(prepared, intake, prefix, update=update, dry_run=dry_run)
 
     async def export_plan(
         self,

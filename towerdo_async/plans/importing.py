@@ -30,7 +30,9 @@ def prepare(source: Path | bytes, options: ReadOptions, stored: Mapping[str, Tas
     return Prepared(plan, list(rows_of(plan, waits, stored)))
 
 
-def account(prepared: Prepared, intake: Intake, *, update: bool, dry_run: bool) -> Imported:
+def account(
+    prepared: Prepared, intake: Intake, prefix: str, *, update: bool, dry_run: bool
+) -> Imported:
     plan, change = prepared.plan, intake.change
     unchanged = len(prepared.rows) - len(change.added) - len(change.updated)
     added = set(change.added) if update and (unchanged or change.updated) else set()
@@ -38,6 +40,8 @@ def account(prepared: Prepared, intake: Intake, *, update: bool, dry_run: bool) 
         plan.assume("A line with no id is a new task, even if it rewords an old one", *unnamed)
     for what, keys in intake.assumed.items():
         plan.assume(what, *keys)
+    if absent := [key for key in intake.absent if key.startswith(prefix)]:
+        plan.assume("What is open on the board and not in the plan stays as it is", *absent)
     assumed = []
     for what, about in plan.assumed.items():
         names = list(dict.fromkeys(one.key if isinstance(one, Item) else str(one) for one in about))

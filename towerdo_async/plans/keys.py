@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from itertools import count
 from unicodedata import normalize
 from zlib import crc32
@@ -168,18 +169,31 @@ class _Keys:
         elif parent is not None and (key := self._first_free(namesakes.get((subject, None), []))):
             return key  # it has been put under a parent
         is_only_one = self._subjects[subject] == 1 and not item.id and stem not in self._taken
-        # A task under a parent that this plan does not have belongs to another plan.
         above = self._stored.get(self._stored[stem].parent or "")
-        is_ours = (
-            not above or not parent or above.key in self._taken or self._subjects[above.subject]
-        )
+        is_ours = not above or not parent or self._is_in_plan(above)
         return stem if is_only_one and is_ours else None
 
+    def _is_in_plan(self, parent: Task) -> bool:
+        """Whether a parent on the board came from this plan, and not from another."""
+        is_listed = parent.key in self._taken or parent.subject in self._subjects
+        return is_listed or parent.key in self._mostly_listed
+
+    @cached_property
+    def _mostly_listed(self) -> set[str | None]:
+        """The board's parents of which the plan has most subtasks: it reworded or merged them."""
+        majority = Counter[str | None]()
+        for task in self._stored.values():
+            is_listed = task.key in self._taken or self._subjects[task.subject] == 1
+            majority[task.parent] += 1 if is_listed else -1
+        return {parent for parent, lead in majority.items() if lead > 0}
+
     def _group_of_its_tasks(self, group: Item, stem: str) -> str | None:
+        """A heading such as "Phase 2" may be reworded, so it is known by the tasks under it."""
         for child in self._children[group]:
-            task = self._stored.get(child.key)
+            task = self._stored.get(child.key or self._stem(child))
             key = task.parent if task else None
-            if key and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", key) and key not in self._taken:
+            is_alike = key and re.fullmatch(rf"{re.escape(stem)}(-\d+)?", key)
+            if is_alike and key not in self._taken and (child.key or key in self._mostly_listed):
                 return key
         return None
 

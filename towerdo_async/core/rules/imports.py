@@ -1,6 +1,8 @@
 """Taking in a plan: what it adds, what it may change, and what only the board decides."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import chain
 from typing import Any, Final, NamedTuple
 
@@ -28,9 +30,9 @@ IN_REVIEW = "needs_review"
 ON_HOLD_BLOCKER = "on hold in the plan"
 
 _PROBLEMS_SHOWN = 200
+# The line of a description that says why the plan had its task on hold.
+_HOLD_REASON = re.compile(r"(?:^|\n\n)Status: .*\Z")
 _INHERITED: Final = ("priority", "labels")
-# Once work has begun, the board knows these better than the plan does.
-_PROGRESS = ("status", "owner", "blocked_by", "changed_files")
 
 
 class Problem(NamedTuple):
@@ -57,6 +59,8 @@ class Intake(NamedTuple):
     ready: int
     assumed: dict[str, list[str]]
     """Each way in which the plan was not taken as written, and the keys that it concerns."""
+    absent: list[str]
+    """In an update, the board's open tasks that the plan does not have."""
 
 
 def take_in(
@@ -103,6 +107,8 @@ class _Import:
                 self._take(row)
             except InvalidInput as error:
                 self._refuse(row, error.describe(spell=wire_name))
+        if update:
+            self._remove_emptied_groups()
         self._draft.settle_groups()
         self._close_ticked_tasks()
         for key in self._new:
@@ -118,7 +124,9 @@ class _Import:
             if error.key in self._rows:
                 error.about = ": ".join(filter(None, [self._rows[error.key].place, error.about]))
             raise
-        return lines, Intake(change, self._count_ready(), self._assumed)
+        still_open = filter(None, map(self._draft.find, self._board.work.open)) if update else ()
+        absent = [t.key for t in still_open if t.key not in self._rows and t.status != "completed"]
+        return lines, Intake(change, self._count_ready(), self._assumed, absent)
 
     def _take(self, row: PlanRow) -> None:
         old = self._board.find(row.fields["key"])
@@ -190,14 +198,7 @@ class _Import:
             return old
         if given.get("status") == CANCELLED and old.status != "completed":
             self._assume("Import does not cancel a task that is on the board; cancel it there", key)
-        if old.status != "pending" or old.stage or self._board.rows[key].history.runs:
-            for name in _PROGRESS:
-                given.pop(name, None)
-        elif given.pop("status", None) == "blocked" and not old.group:
-            given["status"] = "blocked"
-        elif "status" in row.fields and "blocked_by" not in given:
-            given["blocked_by"] = [text for text in old.blocked_by if text != ON_HOLD_BLOCKER]
-        given.pop("changed_files", None)
+        self._keep_progress(given, old)
         parent = self._board.find(given.get("parent") or "")
         if parent and parent.key != old.parent and old.status != "completed":
             is_closed = parent.stage == CANCELLED or (is_finished(parent) and not parent.group)
@@ -209,6 +210,26 @@ class _Import:
             del given["depends_on"]  # another order is no change
         task = self._edits.patch(Patch(given))
         return task if task.parent == old.parent else _keeping_its_own(task, given)
+
+    def _keep_progress(self, given: dict[str, Any], old: Task) -> None:
+        """Takes out of `given` what would undo work. Until that begins, the plan sets the holds."""
+        status = given.pop("status", None)
+        given.pop("changed_files", None)
+        has_begun = old.stage or self._board.rows[old.key].history.runs
+        if old.status != "pending" or has_begun:
+            given.pop("owner", None)
+            given.pop("blocked_by", None)
+            # A person or the plan may have parked it, and the board does not know which.
+            if (old.status, status) == ("blocked", "pending") and not has_begun:
+                self._assume("What is parked on the board stays parked; retry it there", old.key)
+            return
+        if status == "blocked" and not old.group:
+            given["status"] = status
+        if status and ON_HOLD_BLOCKER in old.blocked_by:
+            given.setdefault("blocked_by", [b for b in old.blocked_by if b != ON_HOLD_BLOCKER])
+            if ON_HOLD_BLOCKER not in given["blocked_by"]:
+                given.setdefault("description", _HOLD_REASON.sub("", old.description or ""))
+                self._assume("The plan no longer has it on hold", old.key)
 
     def _dependencies(self, old: Task, wanted: Sequence[str]) -> Iterator[str]:
         for name in wanted:
@@ -225,6 +246,43 @@ class _Import:
             else:
                 what = "on a cancelled task" if is_cancelled else "of work that has begun"
                 self._assume(f"A new dependency {what} is left out", old.key)
+
+    def _remove_emptied_groups(self) -> None:
+        """An empty group never closes, so whatever waits for it would wait for ever."""
+        stored = filter(None, map(self._board.find, self._rows))
+        left = {old.parent: None for old in stored if old.parent}
+        pending = list(left)
+        while pending:
+            group = self._empty_group(pending.pop())
+            if group and self._remove(group):
+                left |= {group.parent: None} if group.parent else {}
+                pending += [key for key in (group.parent, *group.depends_on) if key in left]
+        for key in filter(self._empty_group, left):
+            self._assume("A group that is now empty never closes; fill it or remove it", key)
+
+    def _empty_group(self, key: str) -> Task | None:
+        task = self._draft.find(key)
+        is_group = task and task.group and key not in self._rows
+        return task if is_group and not any(self._draft.subtasks(key)) else None
+
+    def _remove(self, group: Task) -> bool:
+        """Not if it names a person, or if a task outside the plan or a written link needs it."""
+        key = group.key
+        stored = map(self._draft.find, self._board.fold.index(Dependents).of.get(key, ()))
+        dependents = [task for task in stored if task and key in task.depends_on]
+        is_needed = key in self._awaited or any(t.key not in self._rows for t in dependents)
+        if is_needed or group.owner or group.approver or group.reviewer:
+            return False
+        for task in dependents:
+            self._want(replace(task, depends_on=tuple(k for k in task.depends_on if k != key)))
+        self._edits.wanted[key] = None
+        self._draft.put(key, None)
+        self._assume("A group that is now empty is removed, with the links to it", key)
+        return True
+
+    @cached_property
+    def _awaited(self) -> set[str]:
+        return {key for row in self._rows.values() for key in row.fields.get("depends_on", ())}
 
     def _close_ticked_tasks(self) -> None:
         """Complete the open tasks that the plan has as done, once nothing is left before them."""

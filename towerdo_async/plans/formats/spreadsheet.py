@@ -142,6 +142,8 @@ def _read_row(line: int, cells: list[str], header: _Header, plan: Plan) -> None:
     if is_total or ("subject" not in record and sum(map(bool, cells)) == 1):
         plan.skipped.append(line)
         return
+    if "status" in header.fields.values():
+        record.setdefault("status", "pending")  # which lifts an earlier import's hold
     done = record.pop("done", "")
     item = add_record(plan, line, record, wording=Wording.FIELD)
     if boolean_meant(done) is True or done.lower() in ("x", "✓", "✔", "done"):

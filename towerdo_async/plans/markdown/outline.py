@@ -88,6 +88,8 @@ class _Outline:
         self._order_phases()
         self._plan.skipped.sort()
         self._report_doubts()
+        for item in self._plan.items:
+            item.fields.setdefault("status", "pending")  # which lifts an earlier import's hold
 
     def _wraps(self, previous: Line, line: Line) -> bool:
         """Whether `line` goes on with the task above it without being indented."""
