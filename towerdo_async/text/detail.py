@@ -10,6 +10,8 @@ from ..core.errors import InvalidInput
 from ..core.readiness import subtasks
 from ..core.records import Message, Task
 from ..core.text import iso_time, one_of, quote
+from ..views.reasons import why_stranded
+from ..views.stats import SETBACKS
 from .layout import Section, size_of
 from .rows import blockers, owner_tag, progress_in_words, state_in_words, task_row
 from .states import STATE_GLYPHS
@@ -106,7 +108,9 @@ def _fields(board: BoardState, task: Task) -> list[str]:
     for name, values in lists.items():
         if text := ", ".join(map(word, filter(None, values))):
             lines.append(f"{name}: {text}")
-    if failed := [run for run in board.attempts(task.key) if run.outcome in _SETBACKS]:
+    if reason := why_stranded(board, task, state):
+        lines.append(f"⚠ It {reason}.")
+    if failed := [run for run in board.attempts(task.key) if run.outcome in SETBACKS]:
         lost = sum(run.outcome == "lost" for run in failed)
         workers = brief(list({run.worker: None for run in failed if run.worker}))
         lines.append(
@@ -115,9 +119,6 @@ def _fields(board: BoardState, task: Task) -> list[str]:
             + (f" ({workers})" if workers else "")
         )
     return lines
-
-
-_SETBACKS = ("failed", "error", "timeout", "lost", "rejected")
 
 
 def _note(board: BoardState, note: Message) -> list[str]:

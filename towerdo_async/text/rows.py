@@ -10,6 +10,7 @@ from ..core.gates import lacks_approval
 from ..core.log.attachments import is_attachment
 from ..core.records import Finding, Message, State, Status, Task
 from ..core.text import iso_time
+from ..views.reasons import why_stranded
 from .states import STATE_GLYPHS
 from .words import age, block, brief, first_line, plural, quoted, word
 
@@ -84,6 +85,7 @@ def task_row(
     }
     remarks = [
         "" if (said := state_in_words(task, state)) in ("ready", "running") else said,
+        why_stranded(board, task, state),
         progress_in_words(board, task.key),
         *(f"{name}: {brief(values, width)}" for name, values in lists.items() if values),
         "" if task.priority == limits.DEFAULT_PRIORITY else f"priority {task.priority}",

@@ -92,7 +92,11 @@ def _hold_up(task: ListedTask, now: float) -> Styled:
     if task.stale:
         return Styled("stale claim", "red")
     causes = {"waits for": task.waiting_for, "blocked by": task.blockers}
-    if said := [f"{cause} {', '.join(names)}" for cause, names in causes.items() if names]:
+    said = [f"{cause} {', '.join(names)}" for cause, names in causes.items() if names]
+    if reason:  # it can never start
+        is_only_cause = len(task.waiting_for) + len(task.blockers) == 1
+        return Styled(reason if is_only_cause else "; ".join([reason, *said]), "red")
+    if said:
         return Styled("; ".join(said))
     if task.not_before is not None and task.not_before > now:
         return Styled(f"starts in {duration(task.not_before - now)}")

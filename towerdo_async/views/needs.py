@@ -9,7 +9,7 @@ from typing import Literal
 
 from sortedcontainers import SortedList
 
-from ..core import limits, notes
+from ..core import limits
 from ..core.board_state import BoardState
 from ..core.gates import is_done
 from ..core.identity import TOWER
@@ -19,6 +19,7 @@ from ..core.readiness import finder
 from ..core.records import Record, State, Task, TaskRow
 from ..core.rules.gate_guard import had_a_hand_in
 from ..core.text import cut, quote
+from .reasons import reason_for
 from .search import checked_limit
 
 NeedKind = Literal["approval", "review", "question", "failure", "abandoned"]
@@ -167,7 +168,7 @@ class NeedsByAge:
 
 def _need(board: BoardState, entry: Entry) -> Need:
     since, _, key, kind = entry
-    task = board.rows[key].task
+    task, state = board.rows[key].task, board.state(key)
     if kind == "approval":
         text = "\n".join(filter(None, [task.subject, task.description]))
     elif kind == "review":
@@ -175,8 +176,7 @@ def _need(board: BoardState, entry: Entry) -> Need:
     elif kind == "abandoned":
         text = f"its owner {quote(task.owner)} is not there to work on it"
     else:
-        subjects = (notes.QUESTION,) if kind == "question" else (notes.FAILURE, notes.REJECTION)
-        note = board.last_note(key, *subjects)
-        text = note.body if note else ", ".join(task.blocked_by) or "parked with no reason given"
-    identity = awaited_identity(task, board.state(key)) or TOWER
+        reason = reason_for(board, task, state)
+        text = reason or ", ".join(task.blocked_by) or "parked with no reason given"
+    identity = awaited_identity(task, state) or TOWER
     return Need(kind, key, text, task.subject, identity, since, task.owner, task.branch)

@@ -1,21 +1,16 @@
 """The report of a run: what needs a person, and what became of each task."""
 
-from ..core import notes
 from ..core.attempts import Attempt
 from ..core.board_state import BoardState
 from ..core.identity import TOWER
 from ..core.records import Record, State
 from ..core.text import cut
+from .efforts import Effort, efforts_since, time_taken
 from .needs import Need, needs
-from .stats import Effort, Totals, efforts_since, stats_of, time_taken
+from .reasons import reason_for
+from .stats import Totals, stats_of
 
 SUMMARY_CHARS = 400
-
-_EXPLAINING_NOTES: dict[State, tuple[str, ...]] = {
-    "failed": (notes.FAILURE, notes.REJECTION),
-    "cancelled": (notes.CANCELLATION,),
-    "needs_answer": (notes.QUESTION,),
-}
 
 
 class ReportedTask(Record, frozen=True, omit_defaults=False):
@@ -24,10 +19,11 @@ class ReportedTask(Record, frozen=True, omit_defaults=False):
     key: str
     subject: str
     state: State
+    """If its holder is known to be gone, the state that it will have once released."""
     worker: str | None
     """Its owner, or else whoever ran it last."""
     summary: str | None
-    """The first 400 characters of its result, its question, or why it failed or was cancelled."""
+    """The first 400 characters of its result, its question, or why it cannot go on."""
     updated_at: float
     running: float
     """Milliseconds that `attempts` took."""
@@ -70,16 +66,16 @@ def report(board: BoardState, location: str, since: float | None) -> Report:
 
 
 def _reported(board: BoardState, effort: Effort) -> ReportedTask:
-    task, note = effort.task, None
-    if task.key in board.threads:
-        subjects = _EXPLAINING_NOTES.get(effort.state)
-        note = board.last_note(task.key, *subjects) if subjects else board.result_note(task.key)
+    task = effort.task
+    summary = reason_for(board, task, effort.state)
+    if summary is None and task.key in board.threads and (note := board.result_note(task.key)):
+        summary = note.body
     return ReportedTask(
         key=task.key,
         subject=task.subject,
         state=effort.state,
         worker=effort.worker,
-        summary=cut(note.body, SUMMARY_CHARS) if note else None,
+        summary=summary and cut(summary, SUMMARY_CHARS),
         updated_at=task.updated_at,
         running=sum([time_taken(attempt, board.now) for attempt in effort.attempts]),
         attempts=effort.attempts,

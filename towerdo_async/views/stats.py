@@ -1,22 +1,18 @@
 """Counts, time and usage, summed over tasks. One pass, however deeply they nest."""
 
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from itertools import compress
-from typing import Generic, Literal, TypeVar, get_args
+from collections.abc import Iterable
+from typing import Literal, get_args
 
 from msgspec import Struct, field
 from msgspec.structs import astuple
 
-from ..core.attempts import FAILURES, Attempt, attempts_of
+from ..core.attempts import FAILURES, Attempt
 from ..core.board_state import BoardState
-from ..core.log.columns import UPDATED_AT
-from ..core.readiness import ancestors, subtasks
-from ..core.records import STATES, Record, State, Task, TaskRow
+from ..core.records import STATES, Record, State
 from ..core.text import one_of
+from .efforts import Effort, Inherited, efforts_since, time_taken
 
-T = TypeVar("T")
 StatsBy = Literal["label", "worker", "group"]
 
 # The outcomes of an attempt that went wrong.
@@ -51,39 +47,6 @@ class Stats(Record, frozen=True, omit_defaults=False):
     """The longest running time first."""
 
 
-class Effort(Record, frozen=True):
-    """A task, and its attempts in the period that was asked about."""
-
-    task: Task
-    state: State
-    worker: str | None
-    """Its owner, or else whoever ran it last."""
-    attempts: tuple[Attempt, ...]
-    waits: tuple[float, ...]
-    """For each attempt, how long the task had been ready."""
-
-
-def efforts_since(board: BoardState, since: float | None) -> list[Effort]:
-    """The tasks that are open or have changed since then, in the order added."""
-    board.require_thread()
-    keys: Iterable[str] = board.rows
-    if since is not None:
-        is_recent = (at >= since for at in board.fold.tasks.column(UPDATED_AT))
-        keys = {*compress(board.rows, is_recent), *board.work.open}
-    opened = _FromAncestors(board, 0.0, lambda task, at: max([at, *_awaited(board, task)]))
-
-    def effort(row: TaskRow) -> Effort:
-        task, attempts = row.task, attempts_of(row)
-        worker = task.owner or (attempts[-1].worker if attempts else None)
-        waits = _waits(board, row, attempts, opened.above(task)) if attempts else []
-        if since is not None:
-            early = sum(each.ended is not None and each.ended < since for each in attempts)
-            attempts, waits = attempts[early:], waits[early:]
-        return Effort(task, board.state(task.key), worker, tuple(attempts), tuple(waits))
-
-    return list(map(effort, sorted(map(board.rows.__getitem__, keys), key=lambda row: row.slot)))
-
-
 def stats(board: BoardState, by: StatsBy, since: float | None) -> Stats:
     one_of("by", by, get_args(StatsBy))
     return stats_of(board, efforts_since(board, since), by, since)
@@ -91,7 +54,7 @@ def stats(board: BoardState, by: StatsBy, since: float | None) -> Stats:
 
 def stats_of(board: BoardState, efforts: list[Effort], by: StatsBy, since: float | None) -> Stats:
     total, sums = _Sum(board.now), defaultdict[str | None, _Sum](lambda: _Sum(board.now))
-    groups = _FromAncestors[str | None](board, None, lambda t, outer: t.key if t.group else outer)
+    groups = Inherited[str | None](board, None, lambda t, outer: t.key if t.group else outer)
     for task, state, worker, attempts, waits in map(astuple, efforts):
         if task.group:
             continue
@@ -110,10 +73,6 @@ def stats_of(board: BoardState, efforts: list[Effort], by: StatsBy, since: float
     rows = [found.totals(name) for name, found in sums.items()]
     rows.sort(key=lambda row: (row.name is None, -row.running, row.name))
     return Stats(by, since, total.totals(None), rows)
-
-
-def time_taken(attempt: Attempt, now: float) -> float:
-    return max((now if attempt.ended is None else attempt.ended) - attempt.started, 0)
 
 
 class _Sum(Struct, gc=False):
@@ -161,32 +120,11 @@ class _Sum(Struct, gc=False):
             self.usage[name] = self.usage.get(name, 0) + amount
 
 
-class _FromAncestors(Generic[T]):
-    """A value that each task hands down to its subtasks, worked out once for each parent."""
-
-    def __init__(self, board: BoardState, top: T, step: Callable[[Task, T], T]) -> None:
-        self._find, self._step = board.find, step
-        self._known: dict[str | None, T] = {None: top}
-
-    def above(self, task: Task) -> T:
-        if task.parent not in self._known:
-            line, value = [], self._known[None]
-            for ancestor in ancestors(task, self._find):
-                if ancestor.key in self._known:
-                    value = self._known[ancestor.key]
-                    break
-                line.append(ancestor)
-            for ancestor in reversed(line):
-                value = self._known[ancestor.key] = self._step(ancestor, value)
-            self._known[task.parent] = value
-        return self._known[task.parent]
-
-
 def _add_inner_groups(
-    board: BoardState, sums: dict[str | None, _Sum], groups: _FromAncestors[str | None]
+    board: BoardState, sums: dict[str | None, _Sum], groups: Inherited[str | None]
 ) -> None:
     """Add each group's sums to the group that holds it, innermost first."""
-    depths = _FromAncestors(board, 0, lambda _, depth: depth + 1)
+    depths = Inherited(board, 0, lambda _, depth: depth + 1)
     by_depth = defaultdict[int, set[str]](set)
     for name in filter(None, sums):
         by_depth[depths.above(board.rows[name].task)].add(name)
@@ -195,23 +133,3 @@ def _add_inner_groups(
             if outer := groups.above(board.rows[name].task):
                 sums[outer].add(sums[name])
                 by_depth[depths.above(board.rows[outer].task)].add(outer)
-
-
-def _awaited(board: BoardState, task: Task) -> list[float]:
-    """When each thing that `task` waits for came about."""
-    dependencies = filter(None, map(board.find, task.depends_on + task.blocked_by))
-    return [task.not_before or 0, *(other.updated_at for other in dependencies)]
-
-
-def _waits(board: BoardState, row: TaskRow, attempts: list[Attempt], opened: float) -> list[float]:
-    """Before each attempt, the time since the last of all that the task had waited for."""
-    task, history = row.task, row.history
-    children = subtasks(task.key, board.families, board.find)
-    moments = sorted([opened, *_awaited(board, task), *(child.updated_at for child in children)])
-    waits = []
-    queue_times = *(run.queued for run in history.runs), history.queued
-    for attempt, known in zip(attempts, queue_times, strict=False):
-        queued = attempt.started if known is None else known
-        earlier = bisect_right(moments, attempt.started)
-        waits.append(max(attempt.started - max(queued, moments[earlier - 1] if earlier else 0), 0))
-    return waits

@@ -5,7 +5,6 @@ from itertools import islice
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from ..core import notes
 from ..core.board_state import BoardState
 from ..core.indexes.cancelled import Cancelled
 from ..core.indexes.work import awaited_identity
@@ -14,6 +13,7 @@ from ..core.records import STATES, STATUSES, Record, State, Status, Task, TaskRo
 from ..core.text import cut, one_of, strings, trim
 from .completed import Completed
 from .people import OwnerState, People
+from .reasons import reason_for
 from .search import Search
 from .task_order import ALL, Subset, in_order
 
@@ -29,12 +29,6 @@ STATES_SHOWN_AS: dict[Status, tuple[State, ...]] = {
 }
 OPEN_STATES = tuple(state for state in STATES if state not in STATES_SHOWN_AS["completed"])
 _SHOWN_AS = {state: status for status, states in STATES_SHOWN_AS.items() for state in states}
-# The kinds of note that say why a task is in a state.
-_REASONS: dict[State, tuple[str, ...]] = {
-    "failed": (notes.FAILURE, notes.REJECTION),
-    "needs_answer": (notes.QUESTION,),
-    "cancelled": (notes.CANCELLATION,),
-}
 
 
 class SubtaskCounts(Record, frozen=True):
@@ -82,7 +76,7 @@ class ListedTask(Record, frozen=True, omit_defaults=False):
     awaits_merge: bool
     """Its work is finished, and a runner has yet to merge it."""
     reason: str | None
-    """The start of its question, or of why it failed or was cancelled."""
+    """The start of its question, or of why it failed, was cancelled or can never start."""
     progress: SubtaskCounts | None
     """Null unless it is a group or has subtasks."""
     lost_claims: int
@@ -172,8 +166,7 @@ class TaskLister:
             state, stale = board.state(key), board.is_stale(row)
         else:
             state, stale = Readiness(board.find, board.families).state(task, board.now)[0], False
-        note = board.last_note(key, *_REASONS[state]) if state in _REASONS else None
-        progress = board.progress(key)
+        reason, progress = reason_for(board, task, state), board.progress(key)
         return ListedTask(  # type: ignore[misc]
             *_stored_fields(task),
             state=state,
@@ -182,7 +175,7 @@ class TaskLister:
             blockers=blockers(task, board.find) if is_open else [],
             awaits=awaited_identity(task, state),
             awaits_merge=task.held and task.stage == "finished",
-            reason=cut(note.body, REASON_CHARS) if note else None,
+            reason=reason and cut(reason, REASON_CHARS),
             progress=SubtaskCounts(*progress) if task.group or progress.total else None,
             lost_claims=sum(run.outcome == "lost" for run in row.history.runs) if row else 0,
             owner_state=self._people.state(task.owner) if task.owner and is_open else None,
