@@ -13,9 +13,14 @@ from towerdo_async.text.glance import reminder, widget
 from towerdo_async.text.news import news
 from towerdo_async.text.occasion import Occasion, Told
 from towerdo_async.text.status import StatusRequest, render_status
+from towerdo_async.text.tree import tree_lines
 from towerdo_async.views.completed import Completed, Receipts
 from towerdo_async.views.conflicts import Conflicts
 from towerdo_async.views.digest import digest
+from towerdo_async.views.graph import graph
+from towerdo_async.views.report import report
+from towerdo_async.views.stats import stats
+from towerdo_async.views.task_detail import task_detail
 
 NEW = {"key": "new", "subject": "Text", "dependsOn": ["task-0"]}
 WORK = {
@@ -102,3 +107,41 @@ async def test_five_times_the_open_tasks_cost_a_model_the_same(tmp_path, shape):
             costs.append(await board._query(lambda state, by: warm_costs(state, by, TOLD)))
     small, large = costs
     assert [name for name in TOLD if large[name] > 1.2 * small[name]] == []
+
+
+WHOLE_BOARD = {
+    "stats": lambda state, _: stats(state, "group", None),
+    "report": lambda state, _: report(state, "board", None),
+    "graph": lambda state, _: list(tree_lines(graph(state, [], False))),
+}
+PLANS = {
+    "one group": lambda n: {"parent": "top"},
+    "deep": lambda n: {"parent": f"t{n - 1}" if n % 20 else "top", "group": n % 20 < 19},
+    "a chain": lambda n: {"dependsOn": [f"t{n - 1}" if n else "top"]},
+    "fan-out": lambda n: {"dependsOn": ["top"]},
+}
+
+
+async def costs_by_size(tmp_path, shape, works):
+    """On a plan, and on one five times as large."""
+    costs = []
+    for size in (200, 1_000):
+        path = tmp_path / str(size)
+        rows = (upsert(f"t{n}", **PLANS[shape](n)) for n in range(size))
+        path.write_bytes(lines(upsert("top"), *rows))
+        async with open_board(path, read_only=True) as board:
+            costs.append(await board._query(lambda state, by: warm_costs(state, by, works)))
+    return costs
+
+
+@pytest.mark.parametrize("shape", PLANS)
+async def test_reports_cost_in_step_with_the_plan(tmp_path, shape):
+    small, large = await costs_by_size(tmp_path, shape, WHOLE_BOARD)
+    assert [name for name in WHOLE_BOARD if large[name] > 5.2 * small[name]] == []
+
+
+@pytest.mark.parametrize("shape", ["one group", "fan-out"])
+async def test_one_task_costs_the_same_however_many_hang_on_it(tmp_path, shape):
+    works = {"task": lambda state, _: task_detail(state, "top")}
+    small, large = await costs_by_size(tmp_path, shape, works)
+    assert large["task"] < 1.2 * small["task"]

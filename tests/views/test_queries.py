@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import NOW, lines, mark_live, upsert
 from towerdo_async import BoardError, InvalidInput, open_board
-from towerdo_async.core.limits import MINUTE
+from towerdo_async.core.limits import MINUTE, QUICK_ROWS
 from towerdo_async.core.records import STATES
 
 
@@ -121,3 +121,15 @@ async def test_an_open_board_lists_as_a_fresh_one_does(path, clock):
                     assert await listings(board) == await listings(fresh)
                 seen.update(task.state for task in await board.tasks(closed=True))
     assert seen == set(STATES)
+
+
+async def test_a_long_list_of_dependents_follows_the_writes(board):
+    waiting = [f"t{n:03}" for n in range(2 * QUICK_ROWS)]
+    await board.add("top", "Top")
+    await board.add_all({"key": key, "subject": "T", "depends_on": ["top"]} for key in waiting)
+    assert (await board.task("top")).needed_by == waiting
+    await board.cancel("t000", "No need")
+    await board.update("t001", depends_on=[], blocked_by=["top"])
+    await board.update("t002", subject="Renamed")
+    await board.add("first", "First", depends_on=["top"])
+    assert (await board.task("top")).needed_by == ["first", *waiting[2:]]

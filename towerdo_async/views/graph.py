@@ -1,19 +1,17 @@
 """Tasks as a graph of dependencies and subtasks. Linear, and safe on cycles and missing tasks."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import filterfalse
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from operator import attrgetter
 
 from ..core.board_state import BoardState
 from ..core.gates import lacks_approval, lacks_review
 from ..core.indexes.dependents import Dependents
 from ..core.readiness import reachable, subtasks
-from ..core.records import OPTIONAL, Record, State, Status, Task
+from ..core.records import Record, State, Status, Task, TaskRow
+from ..core.rules.cycles import END, START, Moment
+from .chains import Chains
 from .tasks import SubtaskCounts
-
-# A subtask starts after its parent does, and ends before it. So the graph is one of points in
-# time: a task's key stands for its end, and the key with this after it for its start.
-START = " start"
 
 
 class GraphTask(Record, frozen=True, omit_defaults=False):
@@ -51,128 +49,74 @@ class Graph(Record, frozen=True, omit_defaults=False):
 
 
 def graph(board: BoardState, keys: Sequence[str], closed: bool) -> Graph:
+    chosen: Iterable[str]
     if keys:
         chosen = _around(board, [board.row(key).task.key for key in keys])
     else:
-        rows = board.rows if closed else board.work.open
-        chosen = set(rows).union(*(row.task.depends_on for row in rows.values()))
-
-    def parent(key: str) -> list[str]:
-        return [task.parent] if (task := board.find(key)) and task.parent else []
-
-    return _graph_of(board, set(reachable(chosen, parent)))
-
-
-def _graph_of(board: BoardState, keys: set[str]) -> Graph:
-    missing = sorted(key for key in keys if key not in board.rows)
-    rows = sorted(filter(None, map(board.rows.get, keys)), key=attrgetter("slot"))
-    tasks = {row.task.key: row.task for row in rows}
-    dependencies = {
-        key: task.depends_on
-        if keys.issuperset(task.depends_on)
-        else tuple(filter(keys.__contains__, task.depends_on))
-        for key, task in tasks.items()
-    }
-    links = _links(missing, tasks, dependencies)
-    work = {key for key, task in tasks.items() if not task.group and task.status != "completed"}
-
-    # For each point, how many unfinished tasks are on the longest chain that leads up to it.
-    chain: dict[str, int] = {}
-    previous: dict[str, str | None] = {}
-    cycles: dict[tuple[str, str], None] = {}
-    for point in _earliest_first(links):
-        earlier = tuple(filter(chain.__contains__, links[point]))
-        if len(earlier) < len(links[point]):
-            for other in links[point]:
-                if other not in chain:
-                    cycles[point.removesuffix(START), other.removesuffix(START)] = None
-        longest = previous[point] = max(earlier, key=chain.__getitem__, default=None)
-        chain[point] = (point in work) + (chain[longest] if longest else 0)
-
-    path, step = [], max(links, key=chain.__getitem__, default=None)
-    while step and chain[step]:
-        path += [step] * (step in work)
-        step = previous[step]
-
-    def node(task: Task) -> GraphTask:
-        key, earlier = task.key, dependencies[task.key]
-        if cycles:
-            earlier = tuple(name for name in earlier if (key, name) not in cycles)
-        is_open, is_parent = task.status != "completed", task.group or key in board.families
-        return GraphTask(
-            key=key,
-            shown_status="blocked" if board.is_blocked(key) else task.status,
-            subject=task.subject,
-            owner=task.owner,
-            depends_on=dependencies[key],
-            after=max(earlier, key=chain.__getitem__, default=None),
-            state=board.state(key),
-            parent=task.parent,
-            group=task.group,
-            progress=SubtaskCounts(*board.progress(key)) if is_parent else None,
-            approver=task.approver if is_open and lacks_approval(task) else None,
-            reviewer=task.reviewer if is_open and lacks_review(task) else None,
-        )
-
-    return Graph([*map(GraphTask, missing), *map(node, tasks.values())], path[::-1], list(cycles))
+        listed = board.rows if closed else board.work.open
+        chosen = chain(listed, (key for row in listed.values() for key in row.task.depends_on))
+    rows, missing = _with_ancestors(board, chosen)
+    tasks = [row.task for row in sorted(rows, key=attrgetter("slot"))]
+    chains = Chains(tasks, missing)
+    nodes = [_node(board, task, chains) for task in tasks]
+    return Graph([*map(GraphTask, missing), *nodes], chains.longest(), list(chains.cycles))
 
 
-def _links(
-    missing: list[str], tasks: Mapping[str, Task], dependencies: Mapping[str, tuple[str, ...]]
-) -> dict[str, Sequence[str]]:
-    """For each point, those that come before it."""
-    awaited: dict[str, list[str]] = {}
-    for task in tasks.values():
-        if task.parent is not None:
-            if task.parent not in awaited:
-                awaited[task.parent] = [task.parent + START]
-            if OPTIONAL not in task.labels:
-                awaited[task.parent].append(task.key)
-    links: dict[str, Sequence[str]] = {}
-    for key in (*missing, *tasks):
-        parent, earlier = key in tasks and tasks[key].parent, dependencies.get(key, ())
-        if parent:
-            earlier += (parent + START,)
-        if key in awaited:
-            links[key], links[key + START] = awaited[key], earlier
-        else:
-            links[key] = earlier  # only a parent needs a start of its own
-    return links
+def _with_ancestors(board: BoardState, keys: Iterable[str]) -> tuple[list[TaskRow], list[str]]:
+    """Their rows, and the keys that have none."""
+    found: dict[str, TaskRow | None] = {}
+    key: str | None
+    for key in keys:
+        while key is not None and key not in found:
+            row = found[key] = board.rows.get(key)
+            key = row.task.parent if row else None
+    return list(filter(None, found.values())), sorted(key for key, row in found.items() if not row)
 
 
-def _around(board: BoardState, keys: list[str]) -> set[str]:
-    """`keys`, all that they wait for and all that waits for them."""
+def _node(board: BoardState, task: Task, chains: Chains) -> GraphTask:
+    key, is_open = task.key, task.status != "completed"
+    is_parent = task.group or key in board.families
+    dependencies = chains.dependencies(task)
+    return GraphTask(
+        key=key,
+        shown_status="blocked" if board.is_blocked(key) else task.status,
+        subject=task.subject,
+        owner=task.owner,
+        depends_on=dependencies,
+        after=chains.awaited_longest(key, dependencies) if dependencies else None,
+        state=board.state(key),
+        parent=task.parent,
+        group=task.group,
+        progress=SubtaskCounts(*board.progress(key)) if is_parent else None,
+        approver=task.approver if is_open and lacks_approval(task) else None,
+        reviewer=task.reviewer if is_open and lacks_review(task) else None,
+    )
+
+
+def _around(board: BoardState, keys: list[str]) -> Iterator[str]:
+    """`keys`, all that they wait for and all that waits for them. Some come twice."""
     dependents = board.fold.index(Dependents).of
 
-    def children(key: str) -> Iterator[str]:
-        return (task.key for task in subtasks(key, board.families, board.find))
+    def children(key: str, edge: int) -> Iterator[Moment]:
+        return ((task.key, edge) for task in subtasks(key, board.families, board.find))
 
-    def earlier(point: str) -> Iterator[str]:
-        if task := board.find(key := point.removesuffix(START)):
-            yield from task.depends_on
-            yield from [task.parent + START] if task.parent else ()
-            yield from children(key) if point == key else ()
+    def earlier(moment: Moment) -> Iterator[Moment]:
+        key, edge = moment
+        if task := board.find(key):
+            yield from ((name, END) for name in task.depends_on)
+            if task.parent:
+                yield task.parent, START
+            if edge == END:
+                yield from children(key, END)
 
-    def later(point: str) -> Iterator[str]:
-        if task := board.find(key := point.removesuffix(START)):
-            yield from (name + START for name in dependents.get(key, ()))
-            yield from [task.parent] if task.parent else ()
-            yield from () if point == key else (name + START for name in children(key))
+    def later(moment: Moment) -> Iterator[Moment]:
+        key, edge = moment
+        if task := board.find(key):
+            yield from ((name, START) for name in dependents.get(key, ()))
+            if task.parent:
+                yield task.parent, END
+            if edge == START:
+                yield from children(key, START)
 
-    points = *reachable(keys, earlier), *reachable(keys, later)
-    return {point.removesuffix(START) for point in points}
-
-
-def _earliest_first(links: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    """Every point, after those that it links to unless a cycle makes that impossible."""
-    entered: set[str] = set()
-    path: list[tuple[str | None, Iterator[str]]] = [(None, iter(links))]
-    while path:
-        point, waiting = path[-1]
-        if other := next(filterfalse(entered.__contains__, waiting), None):
-            entered.add(other)
-            path.append((other, iter(links[other])))
-        else:
-            path.pop()
-            if point:
-                yield point
+    ends = [(key, END) for key in keys]
+    return (key for key, _ in chain(reachable(ends, earlier), reachable(ends, later)))

@@ -98,7 +98,7 @@ def past_board(board: BoardState, keys: Sequence[str]) -> PastBoard:
         revision=fold.revision,
         at=_last_time(fold),
         tasks=[
-            replace(task, owner_state=None)
+            replace(task, owner_state=None) if task.owner_state else task
             for task in tasks or TaskLister(board).select(TaskFilter(STATES))
         ],
         messages=[widen(replace(m, body=shortened(m).body), MessageJson) for m in mail],

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 from msgspec import Struct, field
-from msgspec.structs import astuple
 
 from ..core.attempts import FAILURES, Attempt
 from ..core.board_state import BoardState
@@ -55,16 +54,17 @@ def stats(board: BoardState, by: StatsBy, since: float | None) -> Stats:
 def stats_of(board: BoardState, efforts: list[Effort], by: StatsBy, since: float | None) -> Stats:
     total, sums = _Sum(board.now), defaultdict[str | None, _Sum](lambda: _Sum(board.now))
     groups = Inherited[str | None](board, None, lambda t, outer: t.key if t.group else outer)
-    for task, state, worker, attempts, waits in map(astuple, efforts):
+    for effort in efforts:
+        task = effort.task
         if task.group:
             continue
         names: Iterable[str | None] = task.labels or [None]
         if by != "label":
-            names = [worker if by == "worker" else groups.above(task)]
-        total.add_tasks(state)
+            names = [effort.worker if by == "worker" else groups.above(task)]
+        total.add_tasks(effort.state)
         for name in names:
-            sums[name].add_tasks(state)
-        for attempt, wait in zip(attempts, waits, strict=True):
+            sums[name].add_tasks(effort.state)
+        for attempt, wait in zip(effort.attempts, effort.waits, strict=True):
             total.add_attempt(attempt, wait)
             for name in [attempt.worker] if by == "worker" else names:
                 sums[name].add_attempt(attempt, wait)

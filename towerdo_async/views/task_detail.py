@@ -9,6 +9,7 @@ from ..core.board_state import BoardState
 from ..core.gates import lacks_approval
 from ..core.readiness import ancestors, subtasks
 from ..core.records import Task
+from .dependents import OpenDependents
 from .messages import MessageJson
 from .tasks import ListedTask, TaskLister
 from .widen import widen
@@ -48,14 +49,13 @@ def task_detail(board: BoardState, key: str, most_notes: int | None = None) -> T
     indirect = (name for name in board.sources(key) if name not in task.depends_on)
     sources = chain(task.depends_on, islice(indirect, INDIRECT_RESULTS))
     results = {name: board.result(name) for name in sources}
-    dependents = map(board.work.open.__getitem__, board.work.waiting_on(key))
     family = islice(subtasks(key, board.families, board.find), SUBTASKS_SHOWN)
     count = limits.SAFE_INTEGER if most_notes is None else most_notes
     latest, more_notes = board.notes_to_show(key, count)
     return widen(
         lister.listed(task),
         TaskDetail,
-        needed_by=sorted([row.task.key for row in dependents if key in row.task.depends_on]),
+        needed_by=board.fold.index(OpenDependents).of(key),
         held_by=_holding_ancestor(board, task),
         subtasks=list(map(lister.listed, family)),
         input=board.input(key),
