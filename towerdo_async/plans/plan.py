@@ -54,6 +54,8 @@ class Item:
     """Its id is a number that starts again in each parent."""
     id_is_common: bool = False
     """Its id is such as "Phase 1", which another plan on the board may have too."""
+    list_number: str = ""
+    """Its number in a plain list. A link may use it, but it changes too often to be the key."""
     aliases: tuple[str, ...] = ()
     """Other names that a link may use."""
     parent: "Item | None" = None
@@ -121,6 +123,10 @@ class Plan:
             raise unreadable(f"a plan may hold {limits.BATCH_ROWS:,} tasks", "split it", item.line)
         self.items.append(item)
         return item
+
+    def start_again(self) -> None:
+        """Forget a reading that found no task."""
+        self.skipped, self.sentences, self.assumed, self.unresolved = [], [], {}, []
 
     def assume(self, what: str, *about: Item | str | int) -> None:
         """For the account. `about` has the items, names or line numbers that it concerns."""

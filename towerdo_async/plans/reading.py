@@ -3,17 +3,14 @@
 import os
 from pathlib import Path
 
-import msgspec
-
-from ..core.spelling import letters
 from ..core.text import quote
 from ..text.words import brief
-from .formats import beads, github, native, ralph, spreadsheet, taskmaster
-from .jsontext import Value, looks_like_json, records_of, values_of
+from .formats import spreadsheet
+from .json_plans import JSON_FORMATS, read_json
+from .jsontext import looks_like_json
 from .options import PLAN_BYTES, ReadOptions, format_named_by
 from .plan import PLAN_LINES, Plan, unreadable
 
-_JSON_FORMATS = ("json", "jsonl", "task-master", "beads", "ralph", "github")
 _NESTING_FORMATS = ("spec-kit", "kiro", "openspec", "task-master", "beads", "backlog")
 # Where each tool keeps its plan, from the project's root or from the tool's own folder.
 _USUAL_PLACES = (
@@ -42,17 +39,21 @@ def _read_path(path: Path, options: ReadOptions, plan: Plan) -> None:
         text = _decoded(_content(path, PLAN_BYTES), options.encoding)
         _read_text(text, format_named_by(path), options, plan)
         return
-    from .formats import backlog
-
     places = dict.fromkeys(found for place in _USUAL_PLACES for found in sorted(path.glob(place)))
-    folders = [path / name for name in backlog.TASK_FOLDERS if any(path.glob(f"{name}/*.md"))]
     if len(places) > 1:
         names = [str(place.relative_to(path)) for place in places]
         raise unreadable(f"this folder holds several plans: {brief(names)}", "name one of them")
     if places:
         (place,) = places
         _read_path(place.parent if place.is_dir() else place, options, plan)
-        return
+    else:
+        _read_backlog_folder(path, options, plan)
+
+
+def _read_backlog_folder(path: Path, options: ReadOptions, plan: Plan) -> None:
+    from .formats import backlog
+
+    folders = [path / name for name in backlog.TASK_FOLDERS if any(path.glob(f"{name}/*.md"))]
     files: dict[str, str] = {}
     room = PLAN_BYTES
     for file in sorted(file for folder in folders or [path] for file in folder.glob("*.md")):
@@ -109,17 +110,15 @@ def _read_text(text: str, by_name: str | None, options: ReadOptions, plan: Plan)
     form = options.format or by_name
     if form is None:
         form = "json" if looks_like_json(text) else "csv" if spreadsheet.recognises(text) else ""
+    if form in JSON_FORMATS:
+        read_json(text, options, plan)
+        return
     if form == "csv":
         plan.format, remedy = "csv", "put one in each row below the header"
         spreadsheet.read(text, plan)
-    elif form in _JSON_FORMATS:
-        remedy = 'write each as in {"subject": "Write it"}'
-        # "[]" is a plan with nothing in it. An empty file is more likely an export that failed.
-        if _read_json(text, options, plan):
-            return
     else:
         fenced = ", outside any code block" if "```" in text or "~~~" in text else ""
-        remedy = f"write each as in - [ ] Write it{fenced}"
+        remedy = f'write each as "- [ ] Write it", "1. Write it" or a row of a table{fenced}'
         _read_markdown(text, options, plan)
     if not plan.items and not plan.problems:
         raise unreadable("it holds no task", remedy)
@@ -138,42 +137,3 @@ def _read_markdown(text: str, options: ReadOptions, plan: Plan) -> None:
     recognised = (name for name, dialect in dialects.items() if dialect.recognises(document))
     plan.format = options.format or next(recognised, "markdown")
     dialects.get(plan.format, checklist).read(document, plan)
-
-
-def _read_json(text: str, options: ReadOptions, plan: Plan) -> bool:
-    """Returns whether `text` held any JSON."""
-    values = values_of(text, plan)
-    form, about = options.format, dict[str, Value]()
-    lists: list[Value] = []
-    for value in values:
-        # Only the first can be a tool's whole document, and looking inside each would be slow.
-        members = value.members() if value is values[0] or b'asks"' in value.data else []
-        by_name = {letters(name): member for name, member in members}
-        if by_name.keys() & {"key", "subject"} or {"id", "title"} <= by_name.keys():
-            lists.append(value)
-        elif "userstories" in by_name:
-            form, about = form or "ralph", {n: m for n, m in members if m.data.startswith(b'"')}
-            lists.append(_list_in(by_name["userstories"], "userStories"))
-        elif "tasks" in by_name and not by_name["tasks"].is_object:
-            lists.append(_list_in(by_name["tasks"], "tasks"))
-        elif members and (tags := taskmaster.tags_of(value)):
-            form = form or "task-master"
-            lists.append(taskmaster.choose_tag(tags, options.tag, plan))
-        else:
-            lists.append(value)
-    records = records_of(lists, plan)
-    names = set(map(letters, {name for record in records for name in record.members}))
-    tools = {"github": github, "task-master": taskmaster, "beads": beads}
-    recognised = (name for name, tool in tools.items() if tool.recognises(names))
-    plan.format = form or next(recognised, "jsonl" if len(values) > 1 else "json")
-    if plan.format == "ralph":
-        ralph.read(records, plan, {name: msgspec.json.decode(v.data) for name, v in about.items()})
-    else:
-        tools.get(plan.format, native).read(records, plan)
-    return bool(values)
-
-
-def _list_in(member: Value, name: str) -> Value:
-    if not member.is_list:
-        raise unreadable(f'"{name}" must be a list', "put the tasks in [ and ]", member.line)
-    return member

@@ -36,6 +36,9 @@ class References:
         self._by_id = dict(named) | self.by_key | {n: i for n, i in named if not i.id_is_common}
         self._count = 0
         self._local = {(i.parent, i.id): i for i in plan.items if i.id and i.id_is_local}
+        self._local |= {
+            (i.parent, i.list_number): i for i in plan.items if i.list_number and i.parent
+        }
 
     def one(self, name: str, near: Item | None = None) -> str | None:
         """The task that the whole of `name` names. A sibling of `near` comes first."""
@@ -130,7 +133,7 @@ class References:
         """None where several have the name."""
         names: dict[str, Item | None] = {}
         for item in self._items:
-            own = [item.id] if item.id and not item.id_is_local else []
+            own = [None if item.id_is_local else item.id, None if item.parent else item.list_number]
             for name in map(_loosely, filter(None, [*own, *item.aliases, subject_of(item)])):
                 names[name] = item if names.get(name, item) is item else None
         return names

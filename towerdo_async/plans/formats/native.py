@@ -7,6 +7,7 @@ from ...core.fields import wire_name
 from ...core.records import Task
 from ...core.rules.imports import IN_REVIEW
 from ...core.spelling import CANCELLED
+from ...text.words import brief
 from ...views.tasks import ListedTask
 from ..jsontext import Record, json_text
 from ..names import FIELD_NAMES
@@ -30,7 +31,10 @@ def read(records: list[Record], plan: Plan) -> None:
             state = record.get("state") or record.get("stage")
             record = {name: value for name, value in record.items() if name not in _DERIVED}
             record |= {"status": state} if state in (CANCELLED, IN_REVIEW) else {}
-        add_record(plan, line, record, wording=Wording.FIELD, is_exact=True)
+        item = add_record(plan, line, record, wording=Wording.FIELD, is_exact=True)
+        if len(records) == 1 and record and not (item.id or item.fields):
+            cause = f"this is neither a task nor a list of them: it has only {brief(list(record))}"
+            raise unreadable(cause, 'give a task a "subject", and call their list "tasks"', line)
 
 
 def write(rows: Iterable[Mapping[str, Any]]) -> str:

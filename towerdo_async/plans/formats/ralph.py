@@ -3,15 +3,18 @@
 from math import inf
 from typing import Any
 
+import msgspec
+
 from ...core.spelling import boolean_meant, letters, number_meant
 from ...core.text import quote
-from ..jsontext import Record
+from ..jsontext import Record, Value
 from ..plan import Plan
 from ..records import add_record, as_text, heading_for, is_empty
 
 
-def read(records: list[Record], plan: Plan, about: dict[str, Any]) -> None:
-    """`about` has the document's other members, such as its branch."""
+def read(records: list[Record], plan: Plan, members: list[tuple[str, Value]]) -> None:
+    """`members` are the document's. Those that are text, such as its branch, go with each story."""
+    about = {n: msgspec.json.decode(v.data) for n, v in members if v.data.startswith(b'"')}
     stories = [(line, {_own_name(n): v for n, v in story.items()}) for line, story in records]
     for line, story in sorted(stories, key=lambda entry: _rank(entry[1])):
         if _rank(story) < inf:

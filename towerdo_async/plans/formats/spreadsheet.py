@@ -1,8 +1,8 @@
-"""CSV and TSV as spreadsheets save them."""
+"""Tasks in rows: CSV and TSV as spreadsheets save them, and the cells of any other table."""
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import islice
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from ..records import add_record, heading_for
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
-_BLANKS = ("-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "null")
+_BLANKS = ("-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "null", "[ ]")
 # Of several columns for one field, the one that comes first here is used.
 _COLUMNS = by_spelling(
     {
@@ -60,10 +60,25 @@ def read(text: str, plan: Plan) -> None:
     header = _find_header(text)
     if header is None:
         raise unreadable("no column holds the subjects", 'head one "subject", "title" or "task"')
+    _read_rows(_rows(text, header.separator, plan), header, plan)
+
+
+def fields_named(names: list[str]) -> set[str]:
+    """The fields that a header with these cells has columns for."""
+    return set(_fields(names).values())
+
+
+def read_table(rows: list[tuple[int, list[str]]], plan: Plan) -> None:
+    """`rows` have their line numbers, and the first is the header."""
+    line, names = rows[0]
+    _read_rows(rows, _Header("|", line, names, _fields(names)), plan)
+
+
+def _read_rows(rows: Iterable[tuple[int, list[str]]], header: _Header, plan: Plan) -> None:
     plan.states_all_links = "depends_on" in header.fields.values()
     if kept := [n for at, n in enumerate(header.names) if n and at not in header.fields]:
         plan.assume("These columns are no fields, and are kept as text", *kept)
-    for line, cells in _rows(text, header.separator, plan):
+    for line, cells in rows:
         if line < header.line and not cells[0].lower().startswith("sep="):
             plan.skipped.append(line)
         elif line > header.line and cells != header.names:
@@ -123,10 +138,8 @@ def _fields(names: list[str]) -> dict[int, str]:
 
 def _read_row(line: int, cells: list[str], header: _Header, plan: Plan) -> None:
     if any(cells[len(header.names) :]):
-        separator = quote(header.separator)
-        plan.refuse(
-            line, f"this row has more cells than the header; quote text that has a {separator}"
-        )
+        remedy = f"quote or escape text that has a {quote(header.separator)}"
+        plan.refuse(line, f"this row has more cells than the header; {remedy}")
         return
     record: dict[str, str] = {}
     text: list[tuple[str, str]] = []
@@ -146,7 +159,7 @@ def _read_row(line: int, cells: list[str], header: _Header, plan: Plan) -> None:
         record.setdefault("status", "pending")  # which lifts an earlier import's hold
     done = record.pop("done", "")
     item = add_record(plan, line, record, wording=Wording.FIELD)
-    if boolean_meant(done) is True or done.lower() in ("x", "✓", "✔", "done"):
+    if boolean_meant(done) is True or done.lower() in ("x", "[x]", "✓", "✔", "✅", "done"):
         item.fields["status"] = "completed"
     elif done and boolean_meant(done) is not False:
         text.append(("Done", done))

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ...core.records import KEY_PATTERN
@@ -10,6 +11,7 @@ from .lines import BULLET, Kind, Line
 _CHECKBOX = re.compile(
     rf"(?:{BULLET}|[-*+]|)\[\s*+([^\s\]]?)\ufe0f?\s*+\](?![(\[:])(\\?\*(?=\s))?\s*+(.*)", re.S
 )
+_NUMBERED = re.compile(r"(\d{1,9})[.)]\s++(.+)", re.S)
 _EXACT_KEY = re.compile(rf"`((?i:{KEY_PATTERN}))`:\s++")
 _WORD_KEY = re.compile(rf"({KEY_PATTERN}):\s++")
 _EMPHASIS = re.compile(r"(\*\*|__)(.{1,400}?)\1")
@@ -37,6 +39,8 @@ class Box:
     """All that follows the id."""
     is_exact: bool = False
     """Its key is in backticks, as export writes it, so the rest is its subject and no more."""
+    list_number: str = ""
+    """Set when it is an entry of a numbered list, and has no real box."""
 
     @property
     def is_numbered(self) -> bool:
@@ -45,28 +49,43 @@ class Box:
 
 def boxes_of(lines: list[Line]) -> dict[int, Box]:
     """By line number."""
-    boxes: dict[int, Box] = {}
+    return _with_ids(
+        Box(line, found[1], bool(found[2]), found[3])
+        for line in lines
+        if line.kind is Kind.TEXT and (found := _CHECKBOX.fullmatch(line.text))
+    )
+
+
+def numbered_lines(lines: list[Line]) -> dict[int, Box]:
+    """The entries of numbered lists, as if each had an empty box."""
+    return _with_ids(
+        Box(line, "", False, found[2], list_number=found[1])
+        for line in lines
+        if line.kind is Kind.TEXT and (found := _NUMBERED.fullmatch(line.text))
+    )
+
+
+def _with_ids(boxes: Iterable[Box]) -> dict[int, Box]:
+    by_line = {box.line.number: box for box in boxes}
     # "UTF-8 support" and "1.5 litres" begin like ids. They are ids only in a series.
-    series: dict[str, set[str | None]] = defaultdict(set)
+    series: dict[str, set[str]] = defaultdict(set)
     doubtful: list[tuple[Box, str]] = []
-    for line in lines:
-        if line.kind is Kind.TEXT and (found := _CHECKBOX.fullmatch(line.text)):
-            box = boxes[line.number] = Box(line, found[1], bool(found[2]), found[3], rest=found[3])
-            is_sure = _read_id(box)
-            if box.id is not None:
-                name = re.sub(r"\d[\d.]*[a-z]?$", "", box.id)
-                series[name].add(box.id)
-                if not is_sure:
-                    doubtful.append((box, name))
+    for box in by_line.values():
+        is_sure = _read_id(box)
+        if box.id is not None:
+            name = re.sub(r"\d[\d.]*[a-z]?$", "", box.id)
+            series[name].add(box.id)
+            if not is_sure:
+                doubtful.append((box, name))
     for box, name in doubtful:
         if len(series[name]) == 1:
             box.id, box.id_as_written, box.rest = None, "", box.text
-    return boxes
+    return by_line
 
 
 def _read_id(box: Box) -> bool:
     """Returns whether it could be nothing but an id."""
-    text = box.text
+    text = box.rest = box.text
     if emphasis := _EMPHASIS.match(text):
         text = emphasis[2] + text[emphasis.end() :]
     if key := _EXACT_KEY.match(box.text) or _WORD_KEY.match(text):

@@ -48,7 +48,7 @@ def read_outline(
     """Adds the items to `plan`. `not_tasks` are the lines whose boxes the format takes as text."""
     _Outline(document, plan, not_tasks, numbered_groups).read()
     if document.boxes and not plan.items:  # criteria with no work before them are the work
-        plan.skipped, plan.sentences, plan.assumed = [], [], {}
+        plan.start_again()
         _Outline(document, plan, (), numbered_groups, has_criteria=False).read()
 
 

@@ -31,6 +31,7 @@ _LEADS_ON = re.compile(
 def item_from(box: Box, plan: Plan, ids: Container[str]) -> Item:
     """`ids` are those of the whole file, in lower case."""
     item = Item(box.line.number, id=box.id, id_as_written=box.id_as_written, is_exact=box.is_exact)
+    item.list_number = box.list_number
     if box.mark in _MARKS:
         item.fields["status"] = _MARKS[box.mark]
     elif box.mark:
