@@ -8,9 +8,14 @@ from tests.repository import Repository
 from tests.support import removal, upsert
 from towerdo_async import InvalidInput
 from towerdo_async.core.records import STATUSES
-from towerdo_async.views import completed
+from towerdo_async.views import receipts
 from towerdo_async.views.conflicts import Conflict, Conflicts
-from towerdo_async.views.scopes import Project, scopes_collide
+from towerdo_async.views.scopes import Project
+
+
+def scopes_collide(left, right):
+    ours, theirs = map(Project(tuple).patterns, (left, right))
+    return any(one.meets(other) for one in ours for other in theirs)
 
 
 def receipt(key, *files):
@@ -121,7 +126,7 @@ def every_pair(tasks):
 
 
 async def test_kept_indexes_agree_with_trying_every_pair(log, board, monkeypatch):
-    monkeypatch.setattr(completed, "_FEW", 0)
+    monkeypatch.setattr(receipts, "_FEW", 0)
     dice = random.Random(1)
     files = ["a", "a.py", "./a/x.py", "a\\x.py", "a/b/y.md", "a0/x.py", "b/z", "v.1/x.py", "b/"]
     files += ["v.1", "Makefile", ".env", "a/b"]

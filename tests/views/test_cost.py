@@ -14,10 +14,11 @@ from towerdo_async.text.news import news
 from towerdo_async.text.occasion import Occasion, Told
 from towerdo_async.text.status import StatusRequest, render_status
 from towerdo_async.text.tree import tree_lines
-from towerdo_async.views.completed import Completed, Receipts
 from towerdo_async.views.conflicts import Conflicts
 from towerdo_async.views.digest import digest
+from towerdo_async.views.fold_order import ClosedTasks
 from towerdo_async.views.graph import graph
+from towerdo_async.views.receipts import Receipts
 from towerdo_async.views.report import report
 from towerdo_async.views.stats import stats
 from towerdo_async.views.task_detail import task_detail
@@ -71,7 +72,7 @@ async def test_five_times_the_history_costs_about_the_same(tmp_path, shape):
 async def test_small_answer_builds_no_index_of_history(board, monkeypatch):
     await board.add("done", "Text", status="completed", changed_files=["a.py"])
     await board.add("open", "Text", scope=["*.py"])
-    for index in (Completed, Receipts):
+    for index in (ClosedTasks, Receipts):
         monkeypatch.setattr(index, "__init__", lambda *_: pytest.fail("an index was built"))
     await board.reminder()
     await board.digest()

@@ -1,4 +1,7 @@
-"""The board as a model meets it. Its words are imported on use, so that a write starts quickly."""
+"""The calls that tools and hooks make for a model.
+
+Each imports its rendering when it is called, so that a write starts quickly.
+"""
 
 from collections.abc import Awaitable, Iterator
 from itertools import islice
@@ -8,6 +11,7 @@ from ..core.board_state import BoardState, Decision
 from ..core.records import Message, State, Status, Task
 from ..core.rules import claims, mail
 from ..runtime.writer import Rule, Undo
+from ..views.arguments import checked_limit
 
 if TYPE_CHECKING:
     from ..text.dashboard import Mode
@@ -71,7 +75,7 @@ class Briefings(BoardBase):
         """
         from ..text.news import news
 
-        # A reply follows a look at the board, and another would cost a database a round trip.
+        # The tool that replies has just read the board, so spare a database the round trip.
         fresh = occasion.moment != "reply"
         return await self._query(lambda state, by: news(state, by, occasion, told), fresh=fresh)
 
@@ -96,7 +100,6 @@ class Briefings(BoardBase):
         With `key`, only those of that task. Without `overlaps`, only the collisions.
         """
         from ..views.conflicts import Conflicts
-        from ..views.search import checked_limit
 
         limit = checked_limit(limit)
 

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING
 from ..core.fields import clean_key
 from ..core.patches import Moment
 from ..core.records import Change
-from ..core.text import strings
 from ..core.view import View
 from ..runtime.watch import Step, Watch
-from ..views.search import checked_limit
+from ..views.arguments import checked_limit, one_or_many, past_moment
 from .base import BoardBase
 
 if TYPE_CHECKING:
@@ -86,19 +85,19 @@ class History(BoardBase):
 
     async def view_at(self, revision: int, *, on_progress: OnProgress | None = None) -> View:
         """The `View` that `view` would have given just before the write after `revision`."""
-        from ..views.past_board import state_of
+        from ..views.past_board import past_state
 
         fold = await self._reader(on_progress).fold_at(revision)
-        return await self._query(lambda board, _: View(state_of(fold, board)))
+        return await self._query(lambda board, _: View(past_state(fold, board)))
 
     async def board_at(
         self, revision: int, keys: Names = (), *, on_progress: OnProgress | None = None
     ) -> "PastBoard":
         """The tasks, mail and findings as of `revision`; with `keys`, those tasks in full."""
-        from ..views.past_board import past_board, state_of
+        from ..views.past_board import past_board, past_state
 
         named, fold = _keys(keys), await self._reader(on_progress).fold_at(revision)
-        return await self._query(lambda board, _: past_board(state_of(fold, board), named))
+        return await self._query(lambda board, _: past_board(past_state(fold, board), named))
 
     async def restore(self, keys: Names, *, revision: int | None = None) -> Change:
         """Bring back removed or overwritten tasks, with input, result and notes, all or nothing.
@@ -107,19 +106,16 @@ class History(BoardBase):
         write under the usual rules, and only `tower` may bring back work that had passed a gate.
         """
         from ..core.rules.restore import restore
-        from ..views.chronicle import Step as HistoryStep
-        from ..views.chronicle import key_of
-        from ..views.past_board import earlier_version, require_on_record
+        from ..views.past_board import require_on_record
+        from ..views.versions import earlier_versions
 
         named, reader = _keys(keys), self._reader()
         if revision is not None:
             await reader.require_reached(revision)
             require_on_record(revision, await reader.first_revision())
         seen = await self._query(lambda board, _: {key: board.find(key) for key in named})
-        about = {key: list[HistoryStep]() for key in named}
-        for step in await reader.search(named, lambda _: True) if named else ():
-            about[key_of(step.event) or ""].append(step)
-        versions = [earlier_version(key, about[key], revision) for key in named]
+        steps = await reader.search(named, lambda _: True) if named else []
+        versions = earlier_versions(named, steps, revision)
         return await self._commit(lambda board, by: restore(board, by, versions, seen))
 
     async def graph(self, keys: Names = (), *, closed: bool = False) -> "Graph":
@@ -130,7 +126,7 @@ class History(BoardBase):
         """
         from ..views.graph import graph
 
-        named = _names("keys", keys)
+        named = one_or_many("keys", keys)
         return await self._query(lambda board, _: graph(board, named, closed))
 
     def watch_lines(
@@ -158,16 +154,11 @@ class History(BoardBase):
         self, by: Names, since: Moment | None, until: Moment | None
     ) -> "HistoryFilter":
         from ..views.history import HistoryFilter
-        from ..views.moments import past_moment
 
         now = await self.now()
         period = past_moment("since", since, now), past_moment("until", until, now)
-        return HistoryFilter(tuple(_names("by", by)), *period)
-
-
-def _names(field: str, given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else strings(field, given)
+        return HistoryFilter(tuple(one_or_many("by", by)), *period)
 
 
 def _keys(given: Names) -> list[str]:
-    return list(dict.fromkeys(map(clean_key, _names("keys", given))))
+    return list(dict.fromkeys(map(clean_key, one_or_many("keys", given))))

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 from ..core.identity import TOWER
 from ..core.records import FindingKind, Severity, State, Status, Task
 from ..core.rules.findings import lookup
-from ..core.text import strings
+from ..views.arguments import checked_limit, one_or_many
 from ..views.info import BoardInfo, info
 from ..views.needs import Entry, Need, new_needs
-from ..views.search import Search, checked_limit
+from ..views.search import Search
 
 if TYPE_CHECKING:
     from ..views.findings import ListedFinding
@@ -76,7 +76,7 @@ class Queries(BoardBase):
         """
         from ..views.waiting import done_tasks
 
-        keys = [key] if isinstance(key, str) else strings("key", key)
+        keys = one_or_many("key", key)
         found = await self._wait(lambda board, _: done_tasks(board, keys), lambda t: t is not None)
         return found or []
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..core.patches import Moment
+from ..views.arguments import past_moment
 from .base import BoardBase
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ class Reports(BoardBase):
         attempt counts for whoever made it. `since` is an aware `datetime`, a `timedelta` for how
         long ago, or epoch milliseconds: it leaves out tasks and attempts that ended before then.
         """
-        from ..views.moments import past_moment
         from ..views.stats import stats
 
         return await self._query(
@@ -30,7 +30,6 @@ class Reports(BoardBase):
 
         `since` is as for `stats`. `report_page` makes a web page of the result.
         """
-        from ..views.moments import past_moment
         from ..views.report import report
 
         return await self._query(

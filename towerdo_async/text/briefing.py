@@ -4,7 +4,7 @@ from ..core.board_state import BoardState
 from ..core.records import Task
 from ..views.conflicts import colliding
 from ..views.layers import first_of, held_by
-from .detail import PARTIAL_ROW, task_detail
+from .detail import PARTIAL_ROW, task_sections
 from .layout import fitted
 from .rows import task_row
 from .words import brief, word
@@ -14,7 +14,7 @@ COLLISIONS_SHOWN = 5
 
 def briefing(board: BoardState, caller: str, key: str) -> str:
     task = board.row(key).task
-    fields, *texts = task_detail(board, task)
+    fields, *texts = task_sections(board, task)
     fields.lines.extend(_warnings(board, caller, task))
     return fitted(board, [fields, *texts], PARTIAL_ROW)
 

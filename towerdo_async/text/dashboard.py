@@ -14,14 +14,14 @@ from ..core.indexes.mail import Mail
 from ..core.indexes.queues import place
 from ..core.records import Finding, State, Task
 from ..core.text import bounded, duration, inert, one_of, quote
-from ..views.completed import ClosedFindings
 from ..views.conflicts import Conflict, Conflicts
 from ..views.digest import INCOMPLETE
+from ..views.events import is_bookkeeping
 from ..views.layers import classify, first_of
 from ..views.presence import presence_of
 from ..views.selection import FILTERS, select
 from . import rows
-from .layout import Section, collapsed, fitted, leading
+from .layout import Section, collapsed, fitted, long_section
 from .states import tally
 from .words import age, brief, listing, plural, quoted, word, wrapped
 
@@ -36,7 +36,7 @@ BREAK_GAP = 30 * limits.MINUTE
 LARGE_LOG_LINES = 10_000
 LARGE_LOG_BYTES = 1 << 20
 
-# What goes last when there is too little room, to what goes first.
+# The ranks of the sections. With too little room, the last is cut first.
 HEAD, MINE, NEEDS, OTHERS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, COMPLETED, ACTIVITY = range(10)
 # In a glance, whatever awaits the caller and who is around matter more than unrelated rows.
 GLANCE = HEAD, MINE, NEEDS, FINDINGS, MESSAGES, PRESENCE, CONFLICTS, OTHERS, COMPLETED, ACTIVITY
@@ -66,7 +66,7 @@ class Dashboard:
 
     def render(self, *, glance: bool = False, incomplete: bool = False) -> str:
         sections = [
-            Section([*[INCOMPLETE] * incomplete, *self._head()], HEAD),
+            Section([INCOMPLETE, *self._head()] if incomplete else self._head(), HEAD),
             self._presence(),
             *self._open_work(),
             *self._closed(),
@@ -113,8 +113,8 @@ class Dashboard:
     def _presence(self) -> Section:
         board, since = self._board, self._board.now - PRESENCE_WINDOW
         recent = set(filter(None, {event.by for event in board.fold.recent if event.at >= since}))
-        owned = board.work.owned
-        tasks = [board.work.open[task.key] for layer in self._layers[:3] for task in layer]
+        owned, layers = board.work.owned, self._layers
+        tasks = [board.work.open[task.key] for task in layers.mine + layers.needs + layers.other]
         owners = first_of(filter(None, (row.task.owner for row in tasks)), PRESENCE_ROWS)
         around = recent.union(owners)
         lines = []
@@ -128,7 +128,8 @@ class Dashboard:
             state = ", ".join([seen, *(mark for mark, holds in marks.items() if holds)])
             count = max(len(owned.get(row.identity, ())), len(row.owner_of))
             keys = listing(row.owner_of, count) if row.owner_of else plural(count, "task")
-            lines.append(f"  {word(row.identity, 64)} ({state})" + (f" owns {keys}" * bool(count)))
+            owns = f" owns {keys}" if count else ""
+            lines.append(f"  {word(row.identity, 64)} ({state}){owns}")
         authors = board.fold.last_seen.rows
         if earlier := len(authors) - sum(name in authors for name in around):
             lines.append(f"  and {earlier:,} seen earlier")
@@ -141,16 +142,15 @@ class Dashboard:
         other = [task for task in shown if task.owner != self._caller and task.key not in reasons]
         states = tally(Counter[State](self._board.state(task.key) for task in other))
         owners = plural(len({task.owner for task in other} - {None}), "owner")
-        attention = self._mode != "mine"
+        if self._mode == "mine":
+            needs_rows, other_rows = [], []
+        else:
+            needs_rows = needs
+            other_rows = other if self._mode == "all" else self._next_up(other)
         return [
             self._tasks(f"Mine ({len(mine)}):", MINE, mine, mine),
-            self._tasks(f"Needs my attention ({len(needs)}):", NEEDS, needs, needs * attention),
-            self._tasks(
-                f"Others ({len(other)}; {owners}, {states}):",
-                OTHERS,
-                other,
-                other if self._mode == "all" else self._next_up(other) * attention,
-            ),
+            self._tasks(f"Needs my attention ({len(needs)}):", NEEDS, needs, needs_rows),
+            self._tasks(f"Others ({len(other)}; {owners}, {states}):", OTHERS, other, other_rows),
         ]
 
     def _next_up(self, tasks: list[Task]) -> list[Task]:
@@ -167,7 +167,7 @@ class Dashboard:
         short = rank == OTHERS and self._mode != "all"
         lines = ("  " + rows.task_row(board, t, reasons.get(t.key), short=short) for t in in_full)
         ledger = wrapped(self._by_key(task) for task in tasks if task.key not in listed)
-        return leading(heading, chain(lines, ledger), len(in_full) + len(ledger), rank)
+        return long_section(heading, chain(lines, ledger), len(in_full) + len(ledger), rank)
 
     def _by_key(self, task: Task) -> str:
         total, done, cancelled = self._board.progress(task.key)
@@ -196,10 +196,10 @@ class Dashboard:
             return Section([], CONFLICTS)
         heading = f"Scope conflicts ({count:,}; advisory, so message the owner or re-scope):"
         if self._mode == "all":
-            # Every overlap is mostly history, and must not crowd out the completed keys.
-            return leading(heading, map(self._conflict, conflicts), count, ACTIVITY)
-        mine, needs, other = ([task.key for task in layer] for layer in self._layers[:3])
-        ours_first = chain(conflicts.involving(mine + needs), conflicts.involving(other))
+            # A full list of overlaps is mostly history, so it is the first thing to be cut.
+            return long_section(heading, map(self._conflict, conflicts), count, ACTIVITY)
+        layers = self._layers.mine + self._layers.needs, self._layers.other
+        ours_first = chain(*(conflicts.involving(task.key for task in tasks) for tasks in layers))
         lines = list(map(self._conflict, first_of(ours_first, min(count, CONFLICT_ROWS))))
         if count > len(lines):
             lines.append(f"  and {count - len(lines):,} more; view=all lists them")
@@ -240,13 +240,13 @@ class Dashboard:
 
     def _every_finding(self, heading: str, pending: list[Finding]) -> Section:
         fold = self._board.fold
-        closed = (fold.findings.rows[i].finding for i in fold.index(ClosedFindings).newest_first())
+        closed = (fold.findings.rows[i].finding for i in fold.index(Backlog).closed_ids())
         lines = ("  " + rows.finding_row(self._board, f) for f in chain(pending, closed))
-        return leading(heading, lines, len(fold.findings.rows), COMPLETED)  # mostly history
+        return long_section(heading, lines, len(fold.findings.rows), COMPLETED)  # mostly history
 
     def _activity(self) -> Section:
         recent = reversed(self._board.fold.recent)
-        entries = (event for event in recent if event.by and not rows.is_bookkeeping(event))
+        entries = (event for event in recent if event.by and not is_bookkeeping(event))
         lines, later = ["Recent activity:"], None
         for event in islice(entries, ACTIVITY_ROWS):
             if later is not None and later - event.at > BREAK_GAP:

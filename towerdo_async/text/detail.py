@@ -1,6 +1,6 @@
 """One task in full, for a model. Long texts are begun here, and `task_part` pages the rest."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Literal, get_args
 
@@ -13,9 +13,9 @@ from ..core.text import iso_time, one_of, quote
 from ..views.reasons import why_stranded
 from ..views.stats import SETBACKS
 from .layout import Section, size_of
-from .rows import blockers, owner_tag, progress_in_words, state_in_words, task_row
+from .rows import owner_tag, progress_in_words, state_in_words, task_row, waiting_for
 from .states import STATE_GLYPHS
-from .words import age, block, brief, excerpt, plural, quoted, word
+from .words import BYTES_PER_LINE, age, block, brief, excerpt, plural, quoted, word
 
 Part = Literal["description", "input", "result", "sources", "subtasks", "notes"]
 
@@ -34,14 +34,14 @@ PAGE_LINES = 1_500
 _FIELDS, _HANDOVER, _DESCRIPTION = -3, -2, -1
 
 
-def task_detail(board: BoardState, task: Task) -> list[Section]:
+def task_sections(board: BoardState, task: Task) -> list[Section]:
     """Its fields, then what its holder must read first, then its data and its other notes."""
     key = task.key
     handover = [] if task.status == "completed" else board.handover(key)
     sections = [Section(_fields(board, task), _FIELDS)]
     if task.description:
         sections.append(Section(["Description:", *block(task.description)], _DESCRIPTION))
-    # The newest of them is the last to go.
+    # The newest of these notes is cut last.
     sections += [
         Section(_note(board, note), _HANDOVER - position / len(handover))
         for position, note in enumerate(handover)
@@ -80,7 +80,8 @@ def task_part(board: BoardState, task: Task, part: Part, offset: int) -> list[st
     else:
         values = {"input": board.input_json(key), "result": board.result(key)}
         text = values.get(part, task.description) or ""
-        lines = _text(part.capitalize(), key, part, text, offset, PAGE_BYTES) * (offset < len(text))
+        is_past_end = offset >= len(text)
+        lines = [] if is_past_end else _text(part.capitalize(), key, part, text, offset, PAGE_BYTES)
     return lines or [f"{key} has no {part}" + (f" from offset {offset}." if offset else ".")]
 
 
@@ -96,7 +97,7 @@ def _fields(board: BoardState, task: Task) -> list[str]:
         "Group": ["yes" if task.group else None],
         "Subtask of": [task.parent],
         "Depends on": task.depends_on,
-        "Blocked by": blockers(board, task),
+        "Blocked by": waiting_for(board, task),
         "Not before": [iso_time(task.not_before or 0) if is_timed else None],
         "Approver": [task.approver],
         "Reviewer": [task.reviewer],
@@ -127,7 +128,9 @@ def _note(board: BoardState, note: Message) -> list[str]:
     if note.subject not in (notes.RESULT, notes.VOID_RESULT):
         return [heading, *block(note.body)]
     lines, end = excerpt(note.body, 0, VALUE_BYTES // 4)
-    return [heading, *lines, *[f"  … of {len(note.body):,} characters"] * (end < len(note.body))]
+    if end < len(note.body):
+        lines.append(f"  … of {len(note.body):,} characters")
+    return [heading, *lines]
 
 
 def _whole_notes(
@@ -140,13 +143,16 @@ def _whole_notes(
         if position and (size_of(longer) > PAGE_BYTES or len(longer) > PAGE_LINES):
             return [*lines, _more("earlier notes", key, "notes", offset + position)]
         lines = longer
-    return lines + [_more("earlier notes", key, "notes", offset + len(found))] * has_earlier
+    if has_earlier:
+        lines.append(_more("earlier notes", key, "notes", offset + len(found)))
+    return lines
 
 
 def _text(title: str, key: str, part: str, text: str, start: int, size: int) -> list[str]:
     lines, end = excerpt(text, start, size)
-    rest = [_more(plural(len(text) - end, "more character"), key, part, end)] * (end < len(text))
-    return [f"{title}, from character {start:,}:" if start else f"{title}:", *lines, *rest]
+    if end < len(text):
+        lines.append(_more(plural(len(text) - end, "more character"), key, part, end))
+    return [f"{title}, from character {start:,}:" if start else f"{title}:", *lines]
 
 
 def _sources(board: BoardState, key: str, offset: int, room: int) -> list[list[str]]:
@@ -157,14 +163,15 @@ def _sources(board: BoardState, key: str, offset: int, room: int) -> list[list[s
     for name in sorted(results, key=lambda name: len(results[name])):
         share = max(room // (len(results) - len(texts)), 100)
         texts[name] = _text(f"Result of {name}", name, "result", results[name], 0, share)
-        room -= max(size_of(texts[name]), 25 * len(texts[name]))
-    more = [_more("more tasks' results", key, "sources", offset + SOURCES_SHOWN)]
-    return [texts[name] for name in results] + [more] * (len(names) > SOURCES_SHOWN)
+        room -= max(size_of(texts[name]), BYTES_PER_LINE * len(texts[name]))
+    shown = [texts[name] for name in results]
+    if len(names) > SOURCES_SHOWN:
+        shown.append([_more("more tasks' results", key, "sources", offset + SOURCES_SHOWN)])
+    return shown
 
 
 def _subtasks(board: BoardState, key: str, offset: int, count: int) -> list[str]:
-    children: Iterator[Task] = subtasks(key, board.families, board.find)
-    page = islice(children, offset, offset + count)
+    page = islice(subtasks(key, board.families, board.find), offset, offset + count)
     lines = ["  " + task_row(board, task, short=True) for task in page]
     if (left := board.progress(key).total - offset - count) > 0:
         lines.append(_more(plural(left, "more subtask"), key, "subtasks", offset + count))

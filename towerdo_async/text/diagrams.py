@@ -37,8 +37,9 @@ def glyph(node: GraphTask) -> str:
 
 def remarks(node: GraphTask) -> str:
     """What its glyph does not say: an unusual state, its progress, and the gates ahead of it."""
-    is_usual = node.state in ("ready", "waiting", "running", "done", None)
-    said = [] if is_usual or node.state is None else [state_name(node.state)]
+    said = []
+    if node.state and node.state not in ("ready", "waiting", "running", "done"):
+        said.append(state_name(node.state))
     if counts := node.progress:
         progress = f"{counts.done:,}/{counts.total - counts.cancelled:,} done"
         said.append(f"group, {progress}" if node.group else progress)
@@ -72,7 +73,10 @@ def dot(graph: Graph) -> Iterator[str]:
     for node in graph.tasks:
         label = "\\n".join(map(_for_dot, _label(node)))
         look = [f'fillcolor="{FILLS[node.state]}"']
-        look += [stress] * (node.key in critical) + ["peripheries=2"] * node.group
+        if node.key in critical:
+            look.append(stress)
+        if node.group:
+            look.append("peripheries=2")
         yield f'  "{node.key}" [label="{label}", {", ".join(look)}];'
     for before, after, kind in _edges(graph):
         yield f'  "{before}" -> "{after}"{arrows[kind]};'

@@ -8,7 +8,7 @@ from ..core.fields import FIELDS
 from ..core.records import State, Task
 from ..core.text import iso_time, quoted
 from ..views.history import HistoryEntry
-from .rows import event_summary
+from .rows import event_summary, state_of_line
 from .states import STATE_GLYPHS, STATE_STYLES
 from .styled import Styled
 from .words import brief, word
@@ -24,7 +24,7 @@ def entry_summary(entry: HistoryEntry) -> Styled:
     """What it is about."""
     if (task := _written(entry)) is None:
         return Styled(event_summary(entry.event))
-    state = _state_on_the_line(entry, task)
+    state = _state_after(entry, task)
     text = f"{STATE_GLYPHS[state]} {task.key} {quoted(task.subject, 80)}"
     return Styled(text, STATE_STYLES[state])
 
@@ -37,9 +37,8 @@ def entry_detail(entry: HistoryEntry) -> str:
     if entry.action == "updated":
         return "; ".join([*filter(None, [verb]), *_changes(entry, bool(verb))]) or "unchanged"
     facts = {"owner": task.owner, "under": task.parent}
-    facts |= (
-        {"approver": task.approver, "reviewer": task.reviewer} if entry.action == "added" else {}
-    )
+    if entry.action == "added":
+        facts |= {"approver": task.approver, "reviewer": task.reviewer}
     said = [
         "added" if entry.action == "added" else "",
         verb or ("cancelled" if task.stage == "cancelled" else task.status),
@@ -54,15 +53,12 @@ def _written(entry: HistoryEntry) -> Task | None:
     return event.task if isinstance(event, TaskEvent) and event.op == "upsert" else None
 
 
-def _state_on_the_line(entry: HistoryEntry, task: Task) -> State:
-    """As far as one line can tell, which is not whether a pending task has to wait."""
-    if task.stage == "cancelled" or entry.verb == "cancelled":
+def _state_after(entry: HistoryEntry, task: Task) -> State:
+    if entry.verb == "cancelled":
         return "cancelled"
-    if task.status == "completed":
-        return "needs_review" if entry.verb == "submitted" else "done"
-    if task.status == "blocked":
-        return "needs_review" if task.stage else "failed"
-    return "running" if task.status == "in_progress" else "ready"
+    # A writer that ignores gates marks the line completed.
+    is_gated = entry.verb == "submitted" and task.status == "completed"
+    return "needs_review" if is_gated else state_of_line(task)
 
 
 def _verb(entry: HistoryEntry, task: Task) -> str:

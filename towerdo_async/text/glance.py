@@ -4,7 +4,7 @@ from ..core.board_state import BoardState
 from ..core.indexes.mail import Mail
 from ..core.records import Task
 from ..core.text import duration
-from ..views.digest import INCOMPLETE, or_remembered
+from ..views.digest import INCOMPLETE, board_or_fallback
 from ..views.layers import DECISIONS, Layers, Reason, classify, sizes
 from ..views.presence import live_count
 from .layout import size_of
@@ -19,7 +19,7 @@ WIDGET_ROWS = 3
 
 def reminder(board: BoardState, caller: str, fallback: object = None) -> str | None:
     """None when there is no open task and no unread mail."""
-    board, incomplete = or_remembered(board, fallback)
+    board, incomplete = board_or_fallback(board, fallback)
     inbox = board.fold.index(Mail).inbox(caller, board.now)
     if not board.work.open and not inbox.unread:
         return None
@@ -29,8 +29,9 @@ def reminder(board: BoardState, caller: str, fallback: object = None) -> str | N
         f"Task board for {word(caller)}, revision {revision}: "
         f"{tally(board.state_counts()) or 'no tasks'}. Open: {mine:,} mine, "
         f"{needs:,} need my attention, {other:,} other; {inbox.unread:,} unread.",
-        *[INCOMPLETE] * incomplete,
     ]
+    if incomplete:
+        head.append(INCOMPLETE)
     foot = [
         *_key_lists(board, caller, layers, REMINDER_ROWS),
         "Before you finish, update your tasks and complete them with changedFiles. A full "

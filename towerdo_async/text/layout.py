@@ -31,7 +31,7 @@ def size_of(lines: Sequence[str]) -> int:
     return len("\n".join(lines).encode()) + 1
 
 
-def leading(heading: str, rows: Iterable[str], count: int, rank: int) -> Section:
+def long_section(heading: str, rows: Iterable[str], count: int, rank: int) -> Section:
     """A section of `count` rows, of which only those that could fit are rendered."""
     lines, size = [heading], 0
     for row in rows:
@@ -77,11 +77,11 @@ def fitted(board: BoardState, sections: Sequence[Section], advice: str = PARTIAL
 
 
 def collapsed(sections: Sequence[Section], essential: int) -> str:
-    """A glance: each section up to rank `essential` gets a heading and a row first."""
+    """The sections in 16 lines. Those up to rank `essential` are sure of a heading and a row."""
     order = sorted(range(len(sections)), key=lambda i: sections[i].rank)
     shares = [min(len(s.lines), 2) if s.rank <= essential else 0 for s in sections]
     room = COLLAPSED_LINES - 1 - sum(shares)
-    for index in order[1:]:  # the head has had its share
+    for index in order[1:]:  # the head keeps its two lines
         extra = min(room, len(sections[index].lines) - shares[index])
         if shares[index] + extra > 1:  # a heading alone says nothing
             shares[index] += extra

@@ -5,7 +5,10 @@ from itertools import islice
 
 from ..core import limits
 from ..core.board_state import BoardState
+from ..core.finding_state import by_pressure, state_of
+from ..core.indexes.findings import Backlog
 from ..core.indexes.mail import Mail
+from ..core.records import Finding
 from ..views.layers import LAYER_ROWS, classify, held_by
 from ..views.losses import lost_claims
 from ..views.scoped import Assigned
@@ -98,9 +101,10 @@ class _Teller:
         """A subagent has its parent's identity, so what it reads is marked read for both."""
         told, everything = self.told, self._board.fold.index(Mail).everything(self._caller)
         read = [message.id for message in islice(everything.newest_read(), limits.INBOX_PAGE_MAX)]
-        known = read if told.read is None and not occasion.ends_subagent else told.read or []
-        if occasion.ends_subagent:  # whose hooks may have passed for its parent's
-            known, told.unsure, told.mail = _untold(known, told.unsure), [], []
+        if occasion.ends_subagent:  # what its hooks were told may never have reached the parent
+            known, told.unsure, told.mail = _untold(told.read or [], told.unsure), [], []
+        else:
+            known = read if told.read is None else told.read
         new, told.read = _untold(read, known), read
         if occasion.moment == "prompt":
             told.unsure = []
@@ -145,29 +149,22 @@ class _Teller:
 
     def _digest(self) -> list[str]:
         """For a context that was just compacted, and may have lost all that it was told."""
-        from ..views.digest import digest
-
         self.told.mail, self.told.scope = [], {}
-        board, saved = self._board, digest(self._board, self._caller)
+        board = self._board
         mine, needs, other, _ = classify(board, self._caller, self._inbox)
         mine.sort(key=lambda task: task.status != "in_progress")
         tasks = (mine + needs + other)[: limits.OPEN_TASKS]
         rows = [task_row(board, task, short=True) for task in tasks]
-        rows += [
-            f"⚑ {word(finding['id'])} {finding['severity']} {finding['kind']} ({finding['state']})"
-            f"{owner_tag(finding.get('owner'))} {quoted(finding['title'], 60)}"
-            for finding in saved["findings"]
-        ]
+        findings = by_pressure(board, board.fold.index(Backlog).open())
+        rows += [_finding_row(board, finding) for finding in findings[: limits.OPEN_FINDINGS]]
         if not rows:
             return []
-        counts = saved["counts"]["findings"]
-        findings = sum(counts[state] for state in ("actionable", "claimed", "snoozed"))
         return [
-            f"Task board digest for {word(self._caller)}, revision {saved['revision']}: "
+            f"Task board digest for {word(self._caller)}, revision {board.fold.revision}: "
             f"{tally(board.state_counts()) or 'no tasks'} (yours first), "
-            f"{plural(findings, 'open finding')}, {self._inbox.unread:,} unread. "
+            f"{plural(len(findings), 'open finding')}, {self._inbox.unread:,} unread. "
             f"tower_do_status has the details. {_FROM_PEERS}",
-            *_rows(rows, len(board.work.open) + findings, DIGEST_BYTES),
+            *_rows(rows, len(board.work.open) + len(findings), DIGEST_BYTES),
         ]
 
     def _loose_ends(self, assigned: str | None) -> list[str]:
@@ -184,6 +181,15 @@ class _Teller:
                 "and release what you are leaving; keep what you will come back to."
             )
         return [*lines, *self._unread_notice(), "This is said once; you may then stop."]
+
+
+def _finding_row(board: BoardState, finding: Finding) -> str:
+    state = state_of(board, finding)
+    owner = owner_tag(finding.owner) if state == "claimed" else ""
+    return (
+        f"⚑ {word(finding.id, limits.LABEL_CHARS)} {finding.severity} {finding.kind} ({state})"
+        f"{owner} {quoted(finding.title, 60)}"
+    )
 
 
 def _untold(ids: Iterable[str], told: Collection[str]) -> list[str]:

@@ -9,6 +9,7 @@ from ..core import limits, notes
 from ..core.attempts import Attempt
 from ..core.records import Message
 from ..core.text import cut, duration, iso_time
+from ..views.efforts import time_taken
 from ..views.findings import ListedFinding
 from ..views.task_detail import TaskDetail
 from .states import STATE_STYLES
@@ -111,7 +112,7 @@ def _attempts(attempts: list[Attempt], now: float, most: int) -> Iterator[Line]:
     if (skipped := max(len(attempts) - most, 0)) > 0:
         yield [Styled(f"  {skipped:,} earlier", "dim")]
     for number, attempt in enumerate(attempts[skipped:], skipped + 1):
-        took = duration(max((now if attempt.ended is None else attempt.ended) - attempt.started, 0))
+        took = duration(time_taken(attempt, now))
         outcome = f"{attempt.outcome} after {took}" if attempt.outcome else f"running for {took}"
         usage = [f"{name} {amount:,.10g}" for name, amount in attempt.usage.items()]
         said = ", ".join([attempt.worker or "nobody", age(now, attempt.started), outcome, *usage])
@@ -120,9 +121,10 @@ def _attempts(attempts: list[Attempt], now: float, most: int) -> Iterator[Line]:
 
 
 def message_page(message: Message, now: float, *, new: bool) -> list[Line]:
+    subject = Styled(message.subject, "bold")
     about = f" · about {message.task_key}" if message.task_key else ""
     return [
-        [*[Styled("new ", "yellow")] * new, Styled(message.subject, "bold")],
+        [Styled("new ", "yellow"), subject] if new else [subject],
         [Styled(f"{message.sender} to {message.to} · {age(now, message.at)}{about}", "dim")],
         *paragraph(message.body, "  "),
     ]

@@ -2,14 +2,14 @@
 
 import math
 
-from ..core import limits, notes
+from ..core import limits
 from ..core.board_state import BoardState
 from ..core.events import Event, FindingEvent, MessageEvent
 from ..core.finding_state import is_past_grace, state_of
 from ..core.gates import lacks_approval
-from ..core.log.attachments import is_attachment
 from ..core.records import Finding, Message, State, Status, Task
 from ..core.text import iso_time
+from ..views.events import is_bookkeeping
 from ..views.reasons import why_stranded
 from .states import STATE_GLYPHS
 from .words import age, block, brief, first_line, plural, quoted, word
@@ -17,7 +17,6 @@ from .words import age, block, brief, first_line, plural, quoted, word
 SHORT_WIDTH = 60
 SUMMARY_CHARS = 240
 
-# What a line says of its task's state, without the rest of the board.
 _BY_STATUS: dict[Status, State] = {
     "pending": "ready",
     "in_progress": "running",
@@ -35,10 +34,15 @@ def owner_tag(owner: str | None) -> str:
     return f" @{word(owner, limits.LABEL_CHARS)}" if owner else ""
 
 
-def blockers(board: BoardState, task: Task) -> list[str]:
+def waiting_for(board: BoardState, task: Task) -> list[str]:
     if task.status == "completed":
         return []
     return list(dict.fromkeys([*board.blockers(task.key), *board.unresolved(task.key)]))
+
+
+def state_of_line(task: Task) -> State:
+    """As far as one line can tell, which is not whether a pending task has to wait."""
+    return _BY_STAGE.get(task.stage) or _BY_STATUS[task.status]
 
 
 def state_in_words(task: Task, state: State) -> str:
@@ -77,7 +81,7 @@ def task_row(
     width = width or (SHORT_WIDTH if short else limits.SUBJECT_CHARS)
     state = board.state(task.key)
     lists = {
-        "blocked by": blockers(board, task),
+        "blocked by": waiting_for(board, task),
         "depends on": task.depends_on,
         "in": [task.parent] if task.parent else (),
         "scope": () if short else task.scope,
@@ -148,13 +152,6 @@ def finding_detail(board: BoardState, finding: Finding) -> list[str]:
     return lines
 
 
-def is_bookkeeping(event: Event) -> bool:
-    """Whether it only stores part of a task, whose own line tells of the change."""
-    if not isinstance(event, MessageEvent) or not event.message.is_note:
-        return False
-    return is_attachment(event.message) or event.message.subject in (notes.REOPENED, notes.REMOVED)
-
-
 def event_summary(event: Event) -> str:
     """What an event did, without its author or time."""
     if isinstance(event, MessageEvent):
@@ -172,6 +169,6 @@ def event_summary(event: Event) -> str:
     if event.task is None or event.op == "remove":
         return f"- removed {word(event.key, limits.KEY_CHARS)}"
     task = event.task
-    state = _BY_STAGE.get(task.stage) or _BY_STATUS[task.status]
+    state = state_of_line(task)
     remark = f" [{state_in_words(task, state)}]" if task.stage in _BY_STAGE else ""
     return f"{STATE_GLYPHS[state]} {task.key} {quoted(task.subject, 80)}{remark}"

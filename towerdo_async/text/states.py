@@ -1,9 +1,9 @@
 """How each state of a task is shown, in every rendering."""
 
 from collections.abc import Mapping
-from typing import Literal
 
 from ..core.records import State
+from .styled import Style
 
 STATE_GLYPHS: dict[State, str] = {
     "ready": "○",
@@ -17,8 +17,7 @@ STATE_GLYPHS: dict[State, str] = {
     "done": "✓",
     "cancelled": "⊘",
 }
-# Names that click, rich and Textual all know.
-STATE_STYLES: dict[State, Literal["", "dim", "red", "green", "yellow", "magenta", "cyan"]] = {
+STATE_STYLES: dict[State, Style] = {
     "ready": "",
     "waiting": "dim",
     "scheduled": "cyan",

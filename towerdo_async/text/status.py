@@ -5,9 +5,9 @@ from typing import NamedTuple
 from ..core.board_state import BoardState
 from ..core.errors import InvalidInput
 from ..core.rules.findings import lookup
-from ..views.digest import INCOMPLETE, or_remembered
+from ..views.digest import INCOMPLETE, board_or_fallback
 from .dashboard import Dashboard, Mode
-from .detail import PARTIAL_ROW, Part, task_detail, task_part
+from .detail import PARTIAL_ROW, Part, task_part, task_sections
 from .layout import Section, fitted
 from .rows import finding_detail
 
@@ -27,7 +27,7 @@ class StatusRequest(NamedTuple):
 def render_status(
     board: BoardState, caller: str, request: StatusRequest, fallback: object = None
 ) -> str:
-    board, incomplete = or_remembered(board, fallback)
+    board, incomplete = board_or_fallback(board, fallback)
     head = INCOMPLETE if incomplete else f"At revision {board.fold.revision}:"
     if request.offset and not request.part:
         raise InvalidInput("counts within one part of a task", "name the part", field="offset")
@@ -44,5 +44,5 @@ def render_status(
         task = board.row(request.task_key).task
         return "\n".join([head, *task_part(board, task, request.part, request.offset)])
     else:
-        sections = task_detail(board, board.row(request.task_key).task)
+        sections = task_sections(board, board.row(request.task_key).task)
     return fitted(board, [Section([head]), *sections], PARTIAL_ROW)

@@ -1,4 +1,4 @@
-"""Lines for a terminal. Their text is a stranger's: only `Styled` gives them colour."""
+"""Lines for a terminal. Their text is untrusted, so only `Styled` gives them colour."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence

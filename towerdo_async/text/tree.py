@@ -50,10 +50,8 @@ class _Tree:
                 if key in drawn:
                     continue
                 drawn.add(key)
-                line, below = (
-                    [Styled(branch, "dim"), *self._describe(key)],
-                    self._below(key, indent),
-                )
+                line = [Styled(branch, "dim"), *self._describe(key)]
+                below = self._below(key, indent)
                 if below and len(indent) >= 3 * DEEPEST:
                     resumed.append(key)
                     line.append(Styled("  (continued below)", "dim"))

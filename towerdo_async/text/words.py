@@ -11,7 +11,8 @@ from ..core.text import cut, duration, inert
 from ..core.text import quoted as quoted
 
 _is_plain = re.compile(r"[\w./*?-]+", re.ASCII).fullmatch
-_BYTES_PER_LINE = 25
+# A reply's lines are limited as well as its bytes, so a short line counts as this long.
+BYTES_PER_LINE = 25
 _LINE_BREAK = "\r\n|[\n\r\u2028\u2029]"
 
 
@@ -36,8 +37,7 @@ def excerpt(text: str, start: int, size: int) -> tuple[list[str], int]:
     length = size
     while True:
         lines = block(text[start : start + length])
-        # A line is charged for its share of a reply's lines too.
-        used = max(len("".join(lines).encode()) - 4 * len(lines), _BYTES_PER_LINE * len(lines))
+        used = max(len("".join(lines).encode()) - 4 * len(lines), BYTES_PER_LINE * len(lines))
         if used <= size or length == 1:
             return lines, min(start + length, len(text))
         length = max(min(length, len(text) - start) * size // used, 1)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from msgspec import UNSET, UnsetType
 from msgspec.structs import replace
 
-from ..core import limits
+from ..core import limits, notes
 from ..core.events import Event, MessageEvent, NonEvent, TaskEvent
-from ..core.log.attachments import RECORD, extras_of, is_attachment, without_signs
+from ..core.log.attachments import ATTEMPTS, RECORD, extras_of, is_attachment, without_signs
 from ..core.log.decode import decode
 from ..core.log.fold import Fold
 from ..core.log.header import Frame
@@ -17,7 +17,7 @@ from ..core.records import Task
 
 _NOT_A_TASK = b'{"kind":"message"', b'{"kind":"finding"'
 # Searching for more keys than this takes longer than decoding.
-_MOST_MARKS = 8
+_MOST_KEYS_SEARCHED = 8
 
 
 class Step(NamedTuple):
@@ -45,9 +45,20 @@ def key_of(event: Event) -> str | None:
     return event.message.task_key if isinstance(event, MessageEvent) else None
 
 
-def are_one_write(note: MessageEvent, event: TaskEvent) -> bool:
+def _are_one_write(note: MessageEvent, event: TaskEvent) -> bool:
     is_same_task = note.message.is_note and note.message.task_key == event.key
     return is_same_task and (note.at, note.by) == (event.at, event.by)
+
+
+def without_lead_in(events: list[Event | NonEvent], write: TaskEvent) -> list[Event | NonEvent]:
+    """A write puts a task's input, record, result and reasons before its row: drop those."""
+    end = len(events)
+    while end and write.op == "upsert" and isinstance(last := events[end - 1], MessageEvent):
+        is_separate = last.message.subject in (notes.NOTE, notes.REOPENED, notes.REMOVED, ATTEMPTS)
+        if is_separate or not _are_one_write(last, write):
+            break
+        end -= 1
+    return events[:end]
 
 
 def recent_steps(fold: Fold) -> list[Step]:
@@ -69,7 +80,7 @@ class Chronicle:
 
     def __init__(self, keys: Collection[str] = (), *, skim: bool = False, start: int = 0) -> None:
         self._keys, self._skim, self._start = frozenset(keys), skim, start
-        self._marks = [f'"{key}"'.encode() for key in keys]
+        self._quoted_keys = [f'"{key}"'.encode() for key in keys]
         self._log, self._frame, self._versions = -1, Frame(), _Versions(0)
 
     def read(self, log: int, lines: Sequence[bytes]) -> Iterator[Step]:
@@ -98,11 +109,11 @@ class Chronicle:
             raise Miscounted
 
     def _may_name_keys(self, lines: Sequence[bytes]) -> bool:
-        if not 0 < len(self._marks) <= _MOST_MARKS:
+        if not 0 < len(self._quoted_keys) <= _MOST_KEYS_SEARCHED:
             return True
         data = b"".join(lines)
         escapes = b"\\" in data and b"\\u00" in data  # JSON may spell any letter of a key so
-        return escapes or any(mark in data for mark in self._marks)
+        return escapes or any(key in data for key in self._quoted_keys)
 
 
 class _Versions:
@@ -127,7 +138,8 @@ class _Versions:
         for event in events:
             if isinstance(event, NonEvent):
                 continue
-            self.revision += type(event) is TaskEvent and not is_snapshot
+            if type(event) is TaskEvent and not is_snapshot:
+                self.revision += 1
             if keys and key_of(event) not in keys:
                 continue
             if type(event) is TaskEvent:
@@ -163,14 +175,14 @@ class _Versions:
             before = self._comparable(before, after)
         self._tasks[key] = after
         note, self._last_note = self._last_note, None
-        subject = note.message.subject if note and are_one_write(note, event) else None
+        subject = note.message.subject if note and _are_one_write(note, event) else None
         return Step(self.revision, event, before, after, subject, is_snapshot)
 
     def _derived(self, key: str) -> Task:
         row = self._tables.tasks.rows[key]
         if not (row.task.group and row.written):
             return row.task
-        # Its subtasks may not have been read, and its line says where they had brought it.
+        # A group's subtasks may not have been read, so take its status from its own line.
         record = self._tables.extras.rows.get(key)
         stage = row.written.stage or (record and record.stage)
         return replace(row.task, status=row.written.status, stage=stage)

@@ -26,7 +26,7 @@ from ..core.records import (
 )
 from ..core.rules.mail import count_unread
 from ..core.text import cut, inert
-from .layers import OpenTasks
+from .fold_order import OpenTasks
 
 INCOMPLETE = (
     "⚠ Incomplete: the board is missing, and this is what a saved digest remembers of it. "
@@ -92,7 +92,7 @@ class Digest(_Part, frozen=True):
 
 def digest(board: BoardState, caller: str, fallback: object = None) -> dict[str, Any]:
     if fallback is not None and board.log().size is None:
-        return _as_json(read_digest(fallback))  # as it is, or its closed counts would become 0
+        return _as_json(read_digest(fallback))  # a board rebuilt from it has no closed rows
     rows, oldest = board.work.open, board.fold.index(OpenTasks).entries
     tasks = [rows[key].task for _, _, key in islice(oldest, limits.OPEN_TASKS)]
     by_status = Counter(board.work.statuses)
@@ -115,7 +115,7 @@ def digest(board: BoardState, caller: str, fallback: object = None) -> dict[str,
         for task in tasks
         if task.status != "completed"
     ]
-    # The fold does not bound a finding's text, and the reader would refuse all for one long title.
+    # The fold lets a finding's text be any length, but one long title would void the digest.
     finding_rows = [
         DigestFinding(
             id=_bounded(finding.id, limits.LABEL_CHARS),
@@ -165,7 +165,7 @@ def _check_counts(saved: Digest) -> None:
         raise ValueError("it lists more rows than it counts")
 
 
-def or_remembered(board: BoardState, fallback: object) -> tuple[BoardState, bool]:
+def board_or_fallback(board: BoardState, fallback: object) -> tuple[BoardState, bool]:
     """The board to display, and whether the digest `fallback` stands in for a missing board."""
     if fallback is None or board.log().size is not None:
         return board, False

@@ -4,17 +4,15 @@ from collections.abc import Iterable
 from typing import Any, Literal, NamedTuple
 
 from msgspec import UNSET
-from msgspec.structs import astuple, replace
+from msgspec.structs import astuple
 
-from ..core import limits, notes
+from ..core import notes
 from ..core.events import Event, FindingEvent, MessageEvent
 from ..core.gates import is_finished
 from ..core.identity import same_agent
-from ..core.log.attachments import is_attachment
-from ..core.records import Message, Record, Task
-from ..core.text import cut
+from ..core.records import Record, Task
 from .chronicle import Step, key_of
-from .widen import widen
+from .events import is_bookkeeping, with_result_shortened
 
 Action = Literal["added", "updated", "written", "removed", "note", "message", "finding"]
 Verb = Literal[
@@ -61,13 +59,6 @@ class HistoryEntry(Record, frozen=True, omit_defaults=False):
     """As it is in the log, but for a result over 32 KB, which is shortened."""
 
 
-class ShortenedMessage(Message, frozen=True, kw_only=True):
-    """A result too long for a message, with the first 2,000 characters as its `body`."""
-
-    full_length: int
-    """How many characters the whole has."""
-
-
 class HistoryFilter(NamedTuple):
     authors: tuple[str, ...] = ()
     since: float | None = None
@@ -80,7 +71,7 @@ class HistoryFilter(NamedTuple):
             and (self.since is None or event.at >= self.since)
             and (self.until is None or event.at < self.until)
             and (not self.authors or any(same_agent(name, event.by or "") for name in self.authors))
-            and not (type(event) is MessageEvent and _is_bookkeeping(event.message))
+            and not is_bookkeeping(event)
         )
 
 
@@ -92,26 +83,6 @@ def differences(old: Task, new: Task) -> dict[str, tuple[Any, Any]]:
     """The old and new value of each field that changed, by its name on the wire."""
     fields = zip(Task.__struct_encode_fields__, astuple(old), astuple(new), strict=True)
     return {name: (was, now) for name, was, now in fields if was != now and name != "updatedAt"}
-
-
-def shortened(message: Message) -> Message:
-    """`message`, unless it is a result that is longer than any mail may be."""
-    if len(message.body) <= limits.MESSAGE_BYTES or not message.is_note:
-        return message
-    start = replace(message, body=cut(message.body, limits.DESCRIPTION_CHARS))
-    return widen(start, ShortenedMessage, full_length=len(message.body))
-
-
-def with_result_shortened(event: Event) -> Event:
-    if type(event) is MessageEvent and (message := shortened(event.message)) is not event.message:
-        return replace(event, message=message)
-    return event
-
-
-def _is_bookkeeping(message: Message) -> bool:
-    """Whether it only keeps or marks what a task event beside it says."""
-    is_marker = message.subject in (notes.REMOVED, notes.REOPENED) and message.is_note
-    return is_marker or is_attachment(message)
 
 
 def _entry(step: Step) -> HistoryEntry:

@@ -11,10 +11,8 @@ from ..core.board_state import BoardState
 from ..core.identity import TOWER
 from ..core.indexes.mail import Inbox
 from ..core.indexes.queues import Selection
-from ..core.indexes.work import Work
-from ..core.log.fold import Fold
-from ..core.records import State, Task, TaskRow
-from .ordered import Filing, Ordered, entry
+from ..core.records import State, Task
+from .fold_order import OpenTasks
 from .scoped import Scoped
 
 T = TypeVar("T")
@@ -31,18 +29,7 @@ class Layers(NamedTuple):
     needs: list[Task]
     other: list[Task]
     reasons: dict[str, Reason]
-
-
-class OpenTasks(Ordered[TaskRow]):
-    """Open tasks in fold order. A group is an owner."""
-
-    def __init__(self, fold: Fold) -> None:
-        work = fold.index(Work)
-        super().__init__(work.open_table, self._filing, map(self._filing, work.open.values()))
-
-    @staticmethod
-    def _filing(row: TaskRow) -> Filing:
-        return row.task.owner, entry(row)
+    """Why each task in `needs` is there."""
 
 
 def by_recency(tasks: Iterable[Task]) -> list[Task]:
@@ -95,7 +82,7 @@ def sizes(board: BoardState, caller: str, layers: Layers) -> tuple[int, int, int
 def _couplings(
     board: BoardState, caller: str, mine: list[Task], inbox: Inbox
 ) -> Iterator[tuple[Reason, Iterable[str]]]:
-    """The tasks that each reason applies to, the weightiest reason first."""
+    """The tasks that each reason applies to, the strongest reason first."""
     work = board.work
     if caller == TOWER:
         yield "decide", chain(*(work.in_state[state] for state in DECISIONS))

@@ -30,7 +30,7 @@ def lost_claims(
         elif key in holding:
             holding.remove(key)
             lost[key] = event.by
-    for key in holding - seen:  # whatever happened to these is too long ago to be listed
+    for key in holding - seen:  # no recent event tells of these
         task, run = board.find(key), _last_run(board, caller, key)
         is_held = task is not None and task.status == "in_progress" and task.owner == caller
         if not is_held and (run is None or run.outcome in ("lost", "released", "cancelled")):

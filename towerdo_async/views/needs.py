@@ -7,8 +7,6 @@ from heapq import merge
 from itertools import chain, islice
 from typing import Literal
 
-from sortedcontainers import SortedList
-
 from ..core import limits
 from ..core.board_state import BoardState
 from ..core.gates import is_done
@@ -19,8 +17,9 @@ from ..core.readiness import finder
 from ..core.records import Record, State, Task, TaskRow
 from ..core.rules.gate_guard import had_a_hand_in
 from ..core.text import cut, quote
+from .arguments import checked_limit
 from .reasons import reason_for
-from .search import checked_limit
+from .sorted_groups import SortedGroups
 
 NeedKind = Literal["approval", "review", "question", "failure", "abandoned"]
 # Since when a task has been in need, its slot, its key and the kind of need. Sorts oldest first.
@@ -82,7 +81,10 @@ def _entries(board: BoardState, caller: str) -> tuple[Iterator[Entry], int]:
 
 
 def _abandoned(board: BoardState) -> Iterator[tuple[Sequence[Entry], int]]:
-    """Tasks whose owner has gone, and that no worker will take: the first so many of each list."""
+    """Tasks whose owner has gone, and that no worker will take.
+
+    Each pair is a sorted list, and how many entries at its start are such tasks.
+    """
     work, running = board.work, board.work.in_state["running"]
     for owner, keys in work.owned.items():
         if owner == TOWER or board.is_live(owner):
@@ -111,14 +113,13 @@ class NeedsByAge:
         self._work, self._find = fold.index(Work), finder(fold.tasks.rows)
         self._tables = fold.tasks.rows, fold.families.rows
         self._filed: dict[str, tuple[Entry, list[Heading]]] = {}
-        entries: dict[Heading, list[Entry]] = {}
         gated = (self._work.in_state[state] for state in _KINDS)
         for key in chain(*gated, *self._work.owned.values()):
             if key not in self._filed and (filing := self._filing(key)):
-                entry, headings = self._filed[key] = filing
-                for heading in headings:
-                    entries.setdefault(heading, []).append(entry)
-        self._lists = {heading: SortedList(found) for heading, found in entries.items()}
+                self._filed[key] = filing
+        self._lists = SortedGroups(
+            (heading, entry) for entry, headings in self._filed.values() for heading in headings
+        )
         self._work.listeners.append(self._refile)
         fold.tasks.listeners.append(self._follow_dependency)
 
@@ -149,15 +150,11 @@ class NeedsByAge:
         if filing := self._filed.pop(key, None):
             entry, headings = filing
             for heading in headings:
-                self._lists[heading].remove(entry)
-                if not self._lists[heading]:
-                    del self._lists[heading]
+                self._lists.remove(heading, entry)
         if filing := self._filing(key):
             entry, headings = self._filed[key] = filing
             for heading in headings:
-                if heading not in self._lists:
-                    self._lists[heading] = SortedList()
-                self._lists[heading].add(entry)
+                self._lists.add(heading, entry)
 
     def _follow_dependency(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
         # `Work` has refiled the dependents of a task that became done, but not of one amended.

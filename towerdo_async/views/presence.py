@@ -62,7 +62,7 @@ def live_count(board: BoardState) -> int:
 
 
 def _grouped(identities: set[str]) -> dict[str, list[str]]:
-    """An older, short identity joins its one successor, but never one of two."""
+    """Lists a short identity with the longer one that replaced it, unless there are several."""
     groups = {identity: [identity] for identity in identities}
     successors: dict[str, list[str]] = {}
     for identity in identities:

@@ -13,9 +13,10 @@ from ..core.indexes.groups import leave
 from ..core.indexes.work import Work
 from ..core.log.fold import Fold
 from ..core.records import Status, TaskRow
-from .completed import Receipts
-from .ordered import Entry
+from .fold_order import Entry
+from .receipts import Receipts
 from .scopes import Pattern, Project, Scope
+from .sorted_groups import SortedGroups
 
 Member = tuple[Pattern, Scope]
 
@@ -61,10 +62,11 @@ class Scoped:
         }
 
     def _near(self, ours: Pattern) -> Iterator[Member]:
+        """The patterns that may meet `ours`: those with a shorter head, then the rest."""
         start, name = ours.head, ours.file_name
         for end in range(len(start)):
             if by_name := self._members.get(start[:end]):
-                folder = start[: end - 1].rpartition("/")[2]  # it may look like a file
+                folder = start[: end - 1].rpartition("/")[2]  # a folder may be named like a file
                 yield from _named(by_name, (name, "", folder) if name else by_name)
         for longer in self._members.irange(start, start + "\U0010ffff"):
             by_name = self._members[longer]
@@ -72,7 +74,9 @@ class Scoped:
             yield from _named(by_name, by_name if is_any else (name, ""))
 
     def _scope(self, row: TaskRow | None) -> Scope | None:
-        return row.task.scope or None if row and row.task.status in self.statuses else None
+        if row and row.task.scope and row.task.status in self.statuses:
+            return row.task.scope
+        return None
 
     def _note(self, key: str, _old: TaskRow | None, new: TaskRow | None) -> None:
         if self._scope(new) == self.scope_of.get(key):
@@ -142,12 +146,11 @@ class Active(Scoped):
 
     def __init__(self, fold: Fold) -> None:
         super().__init__(fold)
-        self.overlaps: dict[Scope, SortedList[Entry]] = {}
-        """Only for scopes that have any."""
+        self.overlaps: SortedGroups[Scope, Entry] = SortedGroups()
         self.total = 0
         self._fold = fold
         self._receipts: Receipts | None = None
-        self._delivered = set[str]()
+        self._changed_receipts = set[str]()
         fold.tasks.listeners.append(self._note_receipt)
 
     def first_overlap(self, scope: Scope, key: str) -> str:
@@ -159,31 +162,29 @@ class Active(Scoped):
 
     def _note_receipt(self, key: str, old: TaskRow | None, new: TaskRow | None) -> None:
         if self._receipts and any(row and row.task.changed_files for row in (old, new)):
-            self._delivered.add(key)
+            self._changed_receipts.add(key)
 
     def _catch_up(self, board: BoardState, project: Project) -> None:
-        board.require_thread(bool(self._delivered))
-        while (receipts := self._receipts) and self._delivered:
-            key = self._delivered.pop()
+        board.require_thread(bool(self._changed_receipts))
+        while (receipts := self._receipts) and self._changed_receipts:
+            key = self._changed_receipts.pop()
             if key in receipts.filed:
-                self._withdraw(*receipts.filed[key])
+                self._remove_overlaps(*receipts.filed[key])
                 receipts.remove(key)
             if (row := board.rows.get(key)) and row.task.changed_files:
                 receipts.add(row, project)
-                self._deliver(*receipts.filed[key])
+                self._add_overlaps(*receipts.filed[key])
         super()._catch_up(board, project)
 
-    def _deliver(self, place: Entry, paths: Sequence[str]) -> None:
+    def _add_overlaps(self, place: Entry, paths: Sequence[str]) -> None:
         for scope in self.touching(paths):
-            self.overlaps.setdefault(scope, SortedList()).add(place)
+            self.overlaps.add(scope, place)
             self.total += len(self.keys[scope])
 
-    def _withdraw(self, place: Entry, paths: Sequence[str]) -> None:
+    def _remove_overlaps(self, place: Entry, paths: Sequence[str]) -> None:
         for scope in self.touching(paths):
-            self.overlaps[scope].remove(place)
+            self.overlaps.remove(scope, place)
             self.total -= len(self.keys[scope])
-            if not self.overlaps[scope]:
-                del self.overlaps[scope]
 
     def _enter(self, key: str, scope: Scope, project: Project) -> None:
         super()._enter(key, scope, project)

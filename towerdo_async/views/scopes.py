@@ -97,13 +97,6 @@ class Project:
         return sorted(roots, key=len, reverse=True)
 
 
-def scopes_collide(left: Iterable[str], right: Iterable[str], roots: Roots = tuple) -> bool:
-    """Whether some file could be in both scopes. `roots` gives the project's own folders."""
-    project = Project(roots)
-    theirs = project.patterns(right)
-    return any(ours.meets(other) for ours in project.patterns(left) for other in theirs)
-
-
 def _tidy(path: str) -> str:
     return posixpath.normpath(normalize("NFC", slashed(path)))
 

@@ -3,9 +3,8 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..core.errors import InvalidInput
 from ..core.records import Finding, Message, Task
-from ..core.text import quote, strings
+from ..core.text import strings
 
 
 class Search(NamedTuple):
@@ -35,9 +34,3 @@ class Search(NamedTuple):
 
     def finds_message(self, mail: Message) -> bool:
         return self.finds(mail.sender, mail.to, mail.subject, mail.body, mail.task_key)
-
-
-def checked_limit(limit: int | None, name: str = "limit") -> int | None:
-    if limit is not None and (type(limit) is not int or not 0 <= limit < 2**63):
-        raise InvalidInput(f"is {quote(limit)}", "use a whole number, or None for all", field=name)
-    return limit

@@ -3,16 +3,12 @@
 from collections.abc import Collection, Iterable, Iterator
 from heapq import merge, nsmallest
 from itertools import chain, islice
-from operator import itemgetter
 from typing import NamedTuple
 
 from ..core.board_state import BoardState
 from ..core.records import STATES, State, Task
-from .completed import Completed
-from .layers import DECISIONS, LAYER_ROWS, Layers, OpenTasks, by_recency, first_of
-from .ordered import Entry, entry
-
-ROW_BUDGET = LAYER_ROWS
+from .fold_order import ClosedTasks, Entry, OpenTasks, entry
+from .layers import DECISIONS, LAYER_ROWS, Layers, by_recency, first_of
 
 # The states that each word of the status filter stands for.
 FILTERS: dict[str, tuple[State, ...]] = {
@@ -36,12 +32,12 @@ def select(
     board: BoardState, layers: Layers, owner: str | None, status: str | None, limit: int | None
 ) -> Shown:
     states = FILTERS[status] if status else STATES
-    rows, room = board.work.open, min(limit or ROW_BUDGET, len(board.rows))
+    rows, room = board.work.open, min(limit or LAYER_ROWS, len(board.rows))
     matching = _open_keys(board, owner, states)
     count = sum(map(len, matching))
     if limit is None:
-        # Open rows win the budget, so that no amount of history hides unfinished work, and the
-        # caller's win among those, so that no amount of other work hides its own.
+        # The caller's rows come first and closed ones last, so that neither others' work nor
+        # history can crowd out its own.
         near = (task.key for task in chain(layers.mine, layers.needs, layers.other))
         near = (key for key in near if any(key in keys for keys in matching))
         keys = first_of(chain(near, *matching), room)
@@ -55,8 +51,7 @@ def select(
         first = list(islice(merge(oldest, _closed(board, owner, states)), room))
         keys = [key for _, _, key in first if key in rows]
         closed = [place for place in first if place[2] not in rows]
-    closed.sort(key=itemgetter(2))
-    closed.sort(key=itemgetter(0), reverse=True)
+    closed.sort(key=lambda place: (-place[0], place[2]))
     hidden = count + _count_closed(board, owner, states) - len(keys) - len(closed)
     return Shown(by_recency(rows[key].task for key in keys), [key for _, _, key in closed], hidden)
 
@@ -77,7 +72,7 @@ def _closed_groups(
     kinds = [state == "cancelled" for state in states if state in ("done", "cancelled")]
     if not kinds:
         return []
-    index = board.fold.index(Completed)
+    index = board.fold.index(ClosedTasks)
     if owner:
         return [index.groups.get((owner, kind), ()) for kind in kinds]
     if len(kinds) == 2:

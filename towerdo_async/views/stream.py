@@ -25,7 +25,7 @@ from ..core.records import (
     fold_order,
 )
 from ..core.view import View
-from .history import shortened, with_result_shortened
+from .events import shortened, with_result_shortened
 from .widen import widen
 
 

@@ -10,8 +10,9 @@ from ..core.indexes.cancelled import Cancelled
 from ..core.indexes.work import awaited_identity
 from ..core.readiness import Readiness, blockers, subtasks, unresolved
 from ..core.records import STATES, STATUSES, Record, State, Status, Task, TaskRow, fold_order
-from ..core.text import cut, one_of, strings, trim
-from .completed import Completed
+from ..core.text import cut, one_of, trim
+from .arguments import one_or_many
+from .fold_order import ClosedTasks
 from .people import OwnerState, People
 from .reasons import reason_for
 from .search import Search
@@ -118,11 +119,11 @@ class TaskFilter(NamedTuple):
         if not states:
             states = set(STATES if closed or statuses else OPEN_STATES)
         owners = {owner} if isinstance(owner, str) else set(owner or ())
-        tags = {trim(label) for label in _listed("labels", labels)} - {""}
+        tags = {trim(label) for label in one_or_many("labels", labels or ())} - {""}
         return cls(states, statuses, owners, tags, parent, stale, Search.of(search))
 
     def subset(self) -> Subset:
-        """The likely smallest of the sorted sets that hold every task which passes."""
+        """A subset that holds every task that passes, and is likely to be small."""
         if self.parent is not None:
             return "parent", self.parent
         if self.labels:
@@ -130,12 +131,8 @@ class TaskFilter(NamedTuple):
         return ("owner", next(iter(self.owners))) if len(self.owners) == 1 else ALL
 
 
-def _listed(name: str, given: str | Collection[str] | None) -> list[str]:
-    return [given] if isinstance(given, str) else strings(name, given or ())
-
-
 def _choices(name: str, given: str | Collection[str], known: tuple[Choice, ...]) -> set[Choice]:
-    values = _listed(name, given)
+    values = one_or_many(name, given or ())
     for value in values:
         one_of(name, value, known)
     return {choice for choice in known if choice in values}
@@ -229,5 +226,6 @@ class TaskLister:
         elif "done" not in wanted.states:
             keys = board.fold.index(Cancelled).keys
         else:
-            return (board.rows[key] for _, _, key in reversed(board.fold.index(Completed).entries))
+            oldest_first = board.fold.index(ClosedTasks).entries
+            return (board.rows[key] for _, _, key in reversed(oldest_first))
         return iter(sorted(map(board.rows.__getitem__, keys), key=fold_order, reverse=True))

@@ -22,9 +22,10 @@ def done_tasks(board: BoardState, keys: Collection[str]) -> list[Task] | None:
         return tasks
     if board.work.in_state["failed"] or board.fold.index(Cancelled).keys:
         board.require_thread()
-        if (obstacle := _obstacle(board, unfinished)) is not None:
-            key = next(key for key in unfinished if _obstacle(board, [key]))
-            raise _refusal(board, key, _obstacle(board, [key]) or obstacle)
+        if _obstacle(board, unfinished):  # one walk for all, before one for each
+            for key in unfinished:
+                if obstacle := _obstacle(board, [key]):
+                    raise _refusal(board, key, obstacle)
     return None
 
 
@@ -39,7 +40,7 @@ def _obstacle(board: BoardState, keys: list[str]) -> str | None:
         for name in chain(board.unresolved(key), board.blockers(key)):
             if name in board.rows:
                 yield name, True
-        if task.parent in board.rows and task.parent is not None:
+        if task.parent is not None and task.parent in board.rows:
             yield task.parent, False
         for subtask in subtasks(key, board.families, board.find) if must_be_done else ():
             if subtask.status != "completed" and OPTIONAL not in subtask.labels:

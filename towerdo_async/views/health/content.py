@@ -38,7 +38,7 @@ def _snapshot(state: BoardState) -> Iterator[Diagnosis]:
 
 
 def _budgets(state: BoardState) -> Iterator[Diagnosis]:
-    findings = sum(1 for _ in state.fold.index(Backlog).open())
+    findings = len(state.fold.index(Backlog))
     for rows, count, budget in (
         ("tasks", len(state.work.open), state.settings.max_open_tasks),
         ("findings", findings, state.settings.max_open_findings),

@@ -1,62 +1,22 @@
-"""Indexes over finished work: closed tasks, their receipts, and closed findings."""
+"""The files that closed tasks changed, indexed so that a scope need not try them all."""
 
 from collections.abc import Collection, Iterator, MutableMapping, Sequence
-from itertools import compress, count, takewhile
-from operator import not_
+from itertools import takewhile
 
 from sortedcontainers import SortedDict
 
-from ..core.log.columns import IS_CANCELLED, IS_OPEN, OWNER, SLOT, UPDATED_AT
 from ..core.log.fold import Fold
-from ..core.records import FindingRow, TaskRow
+from ..core.records import TaskRow
+from .fold_order import Entry, entry
 from .globs import WILDCARD, head
-from .ordered import Entry, Filing, Ordered, entry
 from .scopes import Pattern, Project
 
-# So few receipts are tried sooner than narrowed down further.
+# Trying this many receipts is quicker than narrowing them down further.
 _FEW = 50
 
 
-class Completed(Ordered[TaskRow]):
-    """Closed tasks. A group is an owner, and whether the tasks were cancelled."""
-
-    def __init__(self, fold: Fold) -> None:
-        column = fold.tasks.column
-        groups = zip(column(OWNER), column(IS_CANCELLED), strict=True)
-        entries = zip(column(UPDATED_AT), column(SLOT), fold.tasks.rows, strict=True)
-        filed = compress(zip(groups, entries, strict=True), map(not_, column(IS_OPEN)))
-        super().__init__(fold.tasks, self._filing, filed)
-
-    @staticmethod
-    def _filing(row: TaskRow) -> Filing | None:
-        group = row.task.owner, row.task.stage == "cancelled"
-        return (group, entry(row)) if row.task.status == "completed" else None
-
-
-class ClosedFindings(Ordered[FindingRow]):
-    def __init__(self, fold: Fold) -> None:
-        self._slots: dict[str, int] = {}
-        self._next_slot = count()
-        filed = filter(None, map(self._filing, fold.findings.rows.values()))
-        super().__init__(fold.findings, self._filing, filed)
-        fold.findings.listeners.append(self._forget_if_rolled_back)
-
-    def newest_first(self) -> Iterator[str]:
-        """Their ids, with ties in the order filed."""
-        return (finding_id for _, _, finding_id in reversed(self.entries))
-
-    def _forget_if_rolled_back(self, finding_id: str, _old: object, new: object) -> None:
-        if new is None:
-            del self._slots[finding_id]
-
-    def _filing(self, row: FindingRow) -> Filing | None:
-        finding = row.finding
-        slot = self._slots.setdefault(finding.id, next(self._next_slot))
-        return (None, (finding.at, -slot, finding.id)) if finding.is_closed else None
-
-
 class Receipts:
-    """The files that closed tasks changed, filed under each segment of their paths."""
+    """Each is filed under every segment of its paths."""
 
     def __init__(self, fold: Fold, project: Project) -> None:
         self.filed: dict[str, tuple[Entry, Sequence[str]]] = {}
@@ -95,7 +55,7 @@ class Receipts:
                 by_name[name] = {key}
 
     def _candidates(self, pattern: Pattern) -> Collection[str]:
-        """The receipts that have something for the most telling segment of `pattern`."""
+        """The receipts that have something for the rarest segment of `pattern`."""
         best: Collection[str] = self.filed
         segments = pattern.glob.split("/")
         for name in segments:

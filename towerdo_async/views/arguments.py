@@ -1,12 +1,23 @@
-"""A time in the past, as a caller gives it."""
+"""Checks of the arguments that queries share."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from math import isfinite
 
 from ..core import limits
 from ..core.errors import InvalidInput
 from ..core.patches import Moment
-from ..core.text import quote
+from ..core.text import quote, strings
+
+
+def one_or_many(name: str, given: str | Collection[str]) -> list[str]:
+    return [given] if isinstance(given, str) else strings(name, given)
+
+
+def checked_limit(limit: int | None, name: str = "limit") -> int | None:
+    if limit is not None and (type(limit) is not int or not 0 <= limit < 2**63):
+        raise InvalidInput(f"is {quote(limit)}", "use a whole number, or None for all", field=name)
+    return limit
 
 
 def past_moment(name: str, moment: Moment | None, now: float) -> float | None:
