@@ -25,6 +25,7 @@ from ..plans.options import (
 )
 from .base import BoardBase
 
+# Has a line break, begins like a checklist or JSON, or is empty.
 _PLAN_TEXT = re.compile(r"(?s:.*\n)|\s*(?:[-*+] ?\[|\{\s*\"|\[\s*[{\]])|\Z")
 
 
@@ -71,8 +72,10 @@ class Plans(BoardBase):
             def rule(board: BoardState, caller: str) -> Decision[imports.Intake]:
                 return imports.take_in(board, caller, prepared.rows, problems, update=update)
 
-            only_looks = dry_run or problems
-            intake = (await self._query(rule))[1] if only_looks else await self._commit(rule)
+            if dry_run or problems:  # with problems, only to add the board's own to them
+                _, intake = await self._query(rule)
+            else:
+                intake = await self._commit(rule)
         except (InvalidInput, NotOwner) as error:
             where = f" from {origin}" if isinstance(origin, Path) else ""
             error.about = ": ".join(filter(None, [f"nothing was imported{where}", error.about]))

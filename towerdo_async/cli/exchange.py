@@ -28,11 +28,10 @@ def _choice(names: Any) -> click.Choice[str]:
 
 
 def _failure(error: InvalidInput) -> Exception:
-    if error.code != "bad_plan" and error.code not in _REMEDIES:
-        return error
+    """Each of a plan's errors gets a line of its own."""
     if remedy := _REMEDIES.get(error.code):
         return Failure([*error.describe(remedy="").split("\n"), remedy])
-    return Failure(str(error).split("\n"))
+    return Failure(str(error).split("\n")) if error.code == "bad_plan" else error
 
 
 def _print_account(done: Imported) -> None:
@@ -121,16 +120,17 @@ async def export(
       towerdo export plan.md
       towerdo export --open --format jsonl | jq -r .subject
     """
+    to = None if file == STREAM else file
     with progress(f"Reading {board.location}"):
         if not (await board.info()).exists:
             raise InvalidInput(f"there is no board at {board.location}", "check the path or URL")
         try:
-            to, format = None if file == STREAM else file, "json" if as_json else format
-            data = (await board.export_plan(to, format=format, **options)).encode()
+            text = await board.export_plan(to, format="json" if as_json else format, **options)
         except InvalidInput as error:
             raise _failure(error) from None
     for caveat in await caveats_of(board, skipped=True):
         echo(caveat, err=True)
+    data = text.encode()
     if len(data) > PLAN_BYTES:
         echo(
             f"Import reads up to {PLAN_BYTES >> 20} MiB; `towerdo copy` moves any board.", err=True

@@ -78,7 +78,9 @@ async def _require_present(
 ) -> None:
     """Removing what none of the tasks has is a typing mistake."""
     tasks = [task for task in map((await board.view()).find, keys) if task]
-    for entry in entries if len(tasks) == len(keys) else ():  # the write refuses an unknown key
+    if len(tasks) < len(keys):
+        return  # the write will name the unknown key
+    for entry in entries:
         if not any(entry.strip() in getattr(task, field) for task in tasks):
             whose = f'task "{keys[0]}" has' if len(keys) == 1 else "those tasks have"
             raise click.ClickException(

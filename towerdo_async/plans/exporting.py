@@ -51,15 +51,16 @@ def save(file: str, text: str, board: str, *, force: bool) -> None:
 def _stated(view: View, task: Task, keys: set[str]) -> Iterator[tuple[str, Any]]:
     """The fields that a plan has to give for `task`."""
     parent = view.find(task.parent) if task.parent in keys else None
-    unsaid: dict[str, object] = {"priority": limits.DEFAULT_PRIORITY, "labels": ()}
+    # An import gives a task these unless the plan says otherwise.
+    implied: dict[str, object] = {"priority": limits.DEFAULT_PRIORITY, "labels": ()}
     if parent:
         labels = tuple(label for label in parent.labels if label != OPTIONAL)
-        unsaid = {"priority": parent.priority, "labels": labels}
+        implied = {"priority": parent.priority, "labels": labels}
     yield "key", task.key
     for name in FIELDS:
         value = _value(view, task, name, keys)
-        if name in unsaid:
-            if value != unsaid[name] or (parent and name in task.overrides):
+        if name in implied:
+            if value != implied[name] or (parent and name in task.overrides):
                 yield name, value
         elif value is not None and (name == "input" or value not in ((), False)):
             yield name, value
@@ -85,8 +86,7 @@ def _value(view: View, task: Task, name: str, keys: set[str]) -> Any:
     if name == "changed_files" and task.stage == "review":
         return task.delivered
     if name == "not_before" and task.not_before is not None:
-        moment = _EPOCH + timedelta(
-            milliseconds=min(max(task.not_before, 0), limits.LATEST_TIME - 1)
-        )
+        milliseconds = min(max(task.not_before, 0), limits.LATEST_TIME - 1)
+        moment = _EPOCH + timedelta(milliseconds=milliseconds)
         return moment.isoformat(timespec="milliseconds").replace(".000", "").replace("+00:00", "Z")
     return getattr(task, name)

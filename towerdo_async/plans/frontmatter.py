@@ -23,10 +23,10 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     if found is None:
         raise ValueError('this has no front matter; put the fields between two lines of "---"')
     source = found[1]
+    if len(source) > MATTER_CHARS:
+        raise _too_large()
+    source = _PEOPLE.sub(lambda line: _MENTION.sub(r'"\g<0>"', line[0]), source)
     try:
-        if len(source) > MATTER_CHARS:
-            raise _too_large()
-        source = _PEOPLE.sub(lambda line: _MENTION.sub(r'"\g<0>"', line[0]), source)
         _check_size(source)
         matter = yaml.load(source, _LOADER)
     except yaml.YAMLError as error:

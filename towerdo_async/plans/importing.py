@@ -35,18 +35,14 @@ def account(
 ) -> Imported:
     plan, change = prepared.plan, intake.change
     unchanged = len(prepared.rows) - len(change.added) - len(change.updated)
-    added = set(change.added) if update and (unchanged or change.updated) else set()
-    if unnamed := [item for item in plan.items if not item.id and item.key in added]:
-        plan.assume("A line with no id is a new task, even if it rewords an old one", *unnamed)
+    if update and (unchanged or change.updated):
+        added = set(change.added)
+        if unnamed := [item for item in plan.items if not item.id and item.key in added]:
+            plan.assume("A line with no id is a new task, even if it rewords an old one", *unnamed)
     for what, keys in intake.assumed.items():
         plan.assume(what, *keys)
     if absent := [key for key in intake.absent if key.startswith(prefix)]:
         plan.assume("What is open on the board and not in the plan stays as it is", *absent)
-    assumed = []
-    for what, about in plan.assumed.items():
-        names = list(dict.fromkeys(one.key if isinstance(one, Item) else str(one) for one in about))
-        unit = "line" + "s" * (len(names) > 1) + " " if about and isinstance(about[0], int) else ""
-        assumed.append(f"{what}: {unit}{brief(names, 100)}" if names else what)
     return Imported(
         revision=change.revision,
         added=change.added,
@@ -56,6 +52,15 @@ def account(
         dry_run=dry_run,
         format=plan.format,
         ready=intake.ready,
-        assumed=assumed,
+        assumed=[_assumption(what, about) for what, about in plan.assumed.items()],
         unresolved=list(dict.fromkeys(plan.unresolved)),
     )
+
+
+def _assumption(what: str, about: list[Item | str | int]) -> str:
+    if not about:
+        return what
+    names = list(dict.fromkeys(one.key if isinstance(one, Item) else str(one) for one in about))
+    if isinstance(about[0], int):
+        return f"{what}: {'lines' if len(names) > 1 else 'line'} {brief(names, 100)}"
+    return f"{what}: {brief(names, 100)}"

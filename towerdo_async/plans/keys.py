@@ -32,16 +32,15 @@ def subject_of(item: Item) -> str:
 def key_for(name: str) -> str:
     """`name` if it can be a key, or else its words. A checksum stands for whatever is left out."""
     lower = key_meant(name)
-    return lower if _KEY.fullmatch(lower) else stem_of(name)
+    return lower if _KEY.fullmatch(lower) else _slug(name)
 
 
-def stem_of(text: str) -> str:
+def _slug(text: str) -> str:
     plain = normalize("NFKD", text[: limits.SUBJECT_CHARS]).lower()
     plain = re.sub("[\u0300-\u036f]", "", plain)
     stem = "-".join(re.findall("[a-z0-9]+", plain))
     if not stem or not plain.isascii() or len(stem) > limits.KEY_CHARS:
-        check = crc32(text.encode(errors="surrogatepass")) & 0xFFFFFF
-        stem = f"{stem[: limits.KEY_CHARS - 7].rstrip('-') or 'task'}-{check:06x}"
+        stem = f"{stem[: limits.KEY_CHARS - 7].rstrip('-') or 'task'}-{_checksum(text)}"
     return stem
 
 
@@ -49,9 +48,11 @@ def with_suffix(key: str, suffix: str) -> str:
     whole = key + suffix
     if len(whole) <= limits.KEY_CHARS:
         return whole
-    return (
-        f"{key[: limits.KEY_CHARS - len(suffix) - 7]}-{crc32(key.encode()) & 0xFFFFFF:06x}{suffix}"
-    )
+    return f"{key[: limits.KEY_CHARS - len(suffix) - 7]}-{_checksum(key)}{suffix}"
+
+
+def _checksum(text: str) -> str:
+    return f"{crc32(text.encode(errors='surrogatepass')) & 0xFFFFFF:06x}"
 
 
 def _numbered(stem: str) -> Iterator[str]:
@@ -64,7 +65,9 @@ class _Keys:
     def __init__(self, plan: Plan, stored: Mapping[str, Task], prefix: str) -> None:
         self._plan, self._stored, self._prefix = plan, stored, prefix
         self._taken: dict[str, Item] = {}
-        self._free: dict[str, Iterator[str]] = {}
+        # These keep their place, so that many items with one subject do not each start from 1.
+        self._new_keys: dict[str, Iterator[str]] = {}
+        self._stored_keys: dict[str, Iterator[str]] = {}
         self._children: dict[Item | None, list[Item]] = defaultdict(list)
         self._siblings = Counter[tuple[Item | None, str]]()
         self._subjects = Counter[str]()
@@ -86,7 +89,7 @@ class _Keys:
             if item.id and item.id_is_local and item.parent:
                 self._give(item, with_suffix(item.parent.key, f".{item.id[:10]}"))
             else:
-                self._give(item, self._find(item) or self._unused(item))
+                self._give(item, self._stored_key(item) or self._new_key(item))
         if self._stored:
             self._refuse_renumbering()
 
@@ -95,20 +98,19 @@ class _Keys:
         by_subject = {subject_of(item): item for item in self._plan.items if item.id}
         for item in self._plan.items:
             task = self._stored.get(item.key)
-            if not (item.id and task and task.status != "pending") or task.subject == subject_of(
-                item
-            ):
+            if not (item.id and task) or task.status == "pending":
                 continue
+            is_reworded = task.subject != subject_of(item)
             moved = by_subject.get(task.subject)
-            if moved and not self._is_stored_as(moved, task.subject):
+            if is_reworded and moved and not self._is_stored_as(moved.key, task.subject):
                 self._plan.refuse(
                     item,
                     f'task "{item.key}" is {task.status} as {quote(task.subject)}, which the plan '
                     f'now calls "{moved.key}"; keep the old ids, and give new tasks new ones',
                 )
 
-    def _is_stored_as(self, item: Item, subject: str) -> bool:
-        return item.key in self._stored and self._stored[item.key].subject == subject
+    def _is_stored_as(self, key: str, subject: str) -> bool:
+        return key in self._stored and self._stored[key].subject == subject
 
     def _key_for_id(self, name: str, item: Item) -> str:
         key = key_for(self._prefix + name.removeprefix("#"))
@@ -117,32 +119,25 @@ class _Keys:
         return key
 
     def _stem(self, item: Item) -> str:
-        stem = (
-            item.id.lower()
-            if item.id
-            else stem_of(str(item.fields.get("subject") or "untitled").strip())
-        )
-        return key_for(self._prefix + stem)
+        """The key of an item that has no id of its own, before a number makes it unique."""
+        subject = str(item.fields.get("subject") or "untitled").strip()
+        return key_for(self._prefix + (item.id.lower() if item.id else _slug(subject)))
 
     def _drop_false_ids(self, items: list[Item]) -> None:
         """What begins several lines, as "fix:" and "TXXX" do, is part of each subject."""
         uses = Counter(str(item.id).lower() for item in items if not item.id_is_local)
         for item in items:
-            name, subject = str(item.id).lower(), subject_of(item)
-            longer = Item(0, {"subject": item.id_as_written + item.fields["subject"]})
-            if self._has(key_for(self._prefix + name), subject):
+            name = str(item.id).lower()
+            if self._is_stored_as(key_for(self._prefix + name), subject_of(item)):
                 continue
-            is_shared = uses[name] > 1 and not item.id_is_local
-            if is_shared or (self._stored and self._has(self._stem(longer), subject_of(longer))):
-                item.fields["subject"], item.id = longer.fields["subject"], None
-                if is_shared:
-                    self._plan.assume(f"{quote(name)} begins several lines, so it is no key", item)
-                else:
-                    item.aliases += (name,)
-
-    def _has(self, key: str, subject: str) -> bool:
-        task = self._stored.get(key)
-        return task is not None and task.subject == subject and key not in self._taken
+            whole = Item(0, {"subject": item.id_as_written + item.fields["subject"]})
+            if uses[name] > 1 and not item.id_is_local:
+                self._plan.assume(f"{quote(name)} begins several lines, so it is no key", item)
+            elif self._stored and self._is_stored_as(self._stem(whole), subject_of(whole)):
+                item.aliases += (name,)  # it began several lines when it was first imported
+            else:
+                continue
+            item.fields["subject"], item.id = whole.fields["subject"], None
 
     def _give(self, item: Item, key: str) -> None:
         first = self._taken.setdefault(key, item)
@@ -151,7 +146,7 @@ class _Keys:
             where = f"in {first.file}" if first.file else f"on line {first.line}"
             self._plan.refuse(item, f'task "{key}" is {where} too; give one another key')
 
-    def _find(self, item: Item) -> str | None:
+    def _stored_key(self, item: Item) -> str | None:
         """The task on the board that an item without an id stands for."""
         stem, subject = self._stem(item), subject_of(item)
         if stem not in self._stored:
@@ -210,10 +205,10 @@ class _Keys:
         return self._namesakes[stem]
 
     def _first_free(self, keys: list[str]) -> str | None:
-        free = self._free.setdefault(f"stored {keys[0]}", iter(keys)) if keys else iter(())
+        free = self._stored_keys.setdefault(keys[0], iter(keys)) if keys else iter(())
         return next((key for key in free if key not in self._taken), None)
 
-    def _unused(self, item: Item) -> str:
+    def _new_key(self, item: Item) -> str:
         stem = self._stem(item)
-        keys = self._free.setdefault(stem, _numbered(stem))
+        keys = self._new_keys.setdefault(stem, _numbered(stem))
         return next(key for key in keys if key not in self._taken and key not in self._stored)

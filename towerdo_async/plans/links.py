@@ -6,12 +6,10 @@ from collections.abc import Mapping
 
 from ..core import limits
 from ..core.records import Task
-from ..core.spelling import CANCELLED
 from ..core.text import quote
 from .cycles import Basis, Waits, break_cycles
-from .names import state_meant
 from .options import PlanOrder
-from .ordering import awaited_steps, line_by_line
+from .ordering import awaited_steps, in_sequence
 from .phrases import looks_like_id, names_in, says_nothing
 from .plan import Item, Link, Plan, Wording, unreadable
 from .records import id_text
@@ -49,7 +47,8 @@ class _Linker:
         if order != "none":
             self._follow(plan.follows, plan.order)
         if order == "strict":
-            self._follow(line_by_line(plan.items), "Tasks run in the order of their lines")
+            follows = in_sequence(plan.items, {item for item in plan.items if item.is_parallel})
+            self._follow(follows, "Tasks run in the order of their lines")
         for item in plan.items:
             self._report_mentions(item)
         if self._waits:
@@ -75,14 +74,17 @@ class _Linker:
     def _check_nesting(self) -> None:
         depths: dict[Item | None, int] = {None: -1}
         for item in self._plan.items:
-            line: dict[Item, None] = {}
-            member: Item | None = item
-            while member is not None and member not in depths and member not in line:
-                line[member], member = None, member.parent
-            if member is not None and member in line:
-                self._plan.refuse(member, f'task "{member.key}" is under itself; change a parent')
-                next(reversed(line)).parent = member = None
-            depths |= {m: depths[member] + n for n, m in enumerate(reversed(line), 1)}
+            # From `item` up to the first ancestor whose depth is known.
+            lineage: dict[Item, None] = {}
+            above: Item | None = item
+            while above is not None and above not in depths and above not in lineage:
+                lineage[above] = None
+                above = above.parent
+            if above is not None and above in lineage:
+                self._plan.refuse(above, f'task "{above.key}" is under itself; change a parent')
+                next(reversed(lineage)).parent = above = None  # cut the loop, to read on
+            for depth, member in enumerate(reversed(lineage), depths[above] + 1):
+                depths[member] = depth
             if depths[item] > limits.SUBTASK_DEPTH:
                 cause = f"subtasks may nest {limits.SUBTASK_DEPTH:,} deep"
                 raise unreadable(cause, "flatten the plan", item.line)
@@ -92,7 +94,8 @@ class _Linker:
         keys, unknown = self._references.all(text, item)
         if wording is Wording.BLOCKER and (unknown or not keys):
             blockers = item.fields.setdefault("blocked_by", [])
-            blockers += [] if says_nothing(text) else [text]
+            if not says_nothing(text):
+                blockers.append(text)
             unknown = []
         if written.blocks:
             for other in filter(None, map(self._references.by_key.get, keys)):
@@ -118,7 +121,7 @@ class _Linker:
                 self._plan.unresolved.append(f"{item.key}: {quote(mention[0])}")
 
     def _add(self, item: Item, keys: list[str], basis: Basis) -> None:
-        if basis is Basis.WRITTEN and _is_closed(item):
+        if basis is Basis.WRITTEN and item.is_closed:
             basis = Basis.HISTORY
         waits = self._waits[item]
         self._references.count(len(keys))
@@ -130,7 +133,3 @@ class _Linker:
         for item, keys in awaited_steps(self._plan.items, follows):
             self._add(item, keys, Basis.POSITION)
             self._plan.assume(rule)
-
-
-def _is_closed(item: Item) -> bool:
-    return state_meant(item.fields.get("status")) in ("completed", CANCELLED)

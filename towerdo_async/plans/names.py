@@ -11,6 +11,7 @@ LIST_FIELDS = frozenset(name for name, field in FIELDS.items() if field.kind == 
 
 ON_HOLD = "deferred"
 """The state of work that is neither finished nor to be handed out."""
+CLOSED = ("completed", CANCELLED)
 
 _FIELDS = {letters(name): name for name in FIELD_NAMES} | by_spelling(
     {

@@ -1,10 +1,10 @@
 """What tasks wait for because of their place in the plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from ..core.spelling import CANCELLED
-from .names import state_meant
+from .names import CLOSED
 from .plan import Item
 
 
@@ -23,7 +23,7 @@ def awaited_steps(
                 awaited |= dict.fromkeys(still_open.get(step, ()))
         still_open[item] = [step for step in awaited if step not in finished]
         # Work that is under way has shown that it need not wait.
-        if awaited and state_meant(item.fields.get("status")) != "in_progress":
+        if awaited and item.state != "in_progress":
             yield item, [step.key for step in awaited]
 
 
@@ -32,23 +32,26 @@ def _finished(items: list[Item]) -> dict[Item, str | None]:
     states: dict[Item, str | None] = {}
     below: dict[Item | None, set[str | None]] = defaultdict(set)
     for item in reversed(items):
-        state = state_meant(item.fields.get("status"))
-        if item.is_heading and item in below:
-            is_open = below[item] - {"completed", CANCELLED}
-            state = None if is_open else CANCELLED if below[item] == {CANCELLED} else "completed"
-        if state in ("completed", CANCELLED):
+        state = _group_state(below[item]) if item.is_heading and item in below else item.state
+        if state in CLOSED:
             states[item] = state
         below[item.parent].add("completed" if item.is_optional and item not in states else state)
     return states
 
 
-def line_by_line(items: list[Item]) -> dict[Item, list[Item]]:
-    """Each follows the sibling before it. A run of parallel ones counts as one."""
+def _group_state(subtasks: set[str | None]) -> str | None:
+    if subtasks == {CANCELLED}:
+        return CANCELLED
+    return "completed" if subtasks.issubset(CLOSED) else None
+
+
+def in_sequence(items: Iterable[Item], parallel: Container[Item]) -> dict[Item, list[Item]]:
+    """Each follows the sibling before it. A run of `parallel` ones counts as one."""
     follows: dict[Item, list[Item]] = {}
     steps: dict[Item | None, list[list[Item]]] = defaultdict(lambda: [[]])
     for item in items:
         siblings = steps[item.parent]
-        if not (item.is_parallel and siblings[-1] and siblings[-1][0].is_parallel):
+        if not (item in parallel and siblings[-1] and siblings[-1][0] in parallel):
             siblings.append([])
         follows[item] = siblings[-2]
         siblings[-1].append(item)

@@ -9,8 +9,9 @@ from ..core import limits
 from ..core.errors import InvalidInput
 from ..core.records import OPTIONAL
 from ..core.rules.imports import Problem
+from .names import CLOSED, state_meant
 
-# Empty lines or JSON values would fit in a plan's bytes by the tens of millions.
+# The limit on bytes is not enough: it has room for tens of millions of empty lines or values.
 PLAN_LINES = 1_000_000
 PLAN_VALUES = 5_000_000
 PLAN_LINKS = 2_000_000
@@ -77,6 +78,14 @@ class Item:
     @property
     def place(self) -> str:
         return self.file or f"line {self.line}"
+
+    @property
+    def state(self) -> str | None:
+        return state_meant(self.fields.get("status"))
+
+    @property
+    def is_closed(self) -> bool:
+        return self.state in CLOSED
 
     @property
     def is_optional(self) -> bool:

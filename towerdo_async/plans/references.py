@@ -32,24 +32,27 @@ class References:
     def __init__(self, plan: Plan, stored: Mapping[str, Task], prefix: str) -> None:
         self._items, self._stored, self._prefix = plan.items, stored, prefix
         self.by_key = {item.key: item for item in plan.items}
-        named = [(i.id.lower(), i) for i in reversed(plan.items) if i.id and not i.id_is_local]
-        self._by_id = dict(named) | self.by_key | {n: i for n, i in named if not i.id_is_common}
+        with_ids = [(item.id, item) for item in plan.items if item.id]
+        # Reversed, so that the first of two items with one id wins. An id that another plan may
+        # have too, such as "Phase 1", gives way to a key.
+        named = [(name.lower(), item) for name, item in reversed(with_ids) if not item.id_is_local]
+        own = {name: item for name, item in named if not item.id_is_common}
+        self._by_id = dict(named) | self.by_key | own
+        self._siblings = {(item.parent, name): item for name, item in with_ids if item.id_is_local}
+        for item in plan.items:
+            if item.list_number and item.parent:
+                self._siblings[item.parent, item.list_number] = item
         self._count = 0
-        self._local = {(i.parent, i.id): i for i in plan.items if i.id and i.id_is_local}
-        self._local |= {
-            (i.parent, i.list_number): i for i in plan.items if i.list_number and i.parent
-        }
 
     def one(self, name: str, near: Item | None = None) -> str | None:
         """The task that the whole of `name` names. A sibling of `near` comes first."""
         if len(name) > _LONGEST_NAME:
             return None
         name = name.strip(" \t*`\"'[]").rstrip(".").removeprefix("#").lower()
-        sibling = self._local.get((near.parent, name)) if near else None
-        item = (sibling if sibling is not near else None) or self._by_id.get(name)
-        if item is None and (key := key_for(self._prefix + name)) in self.by_key:
-            return key
-        if item is not None:
+        sibling = self._siblings.get((near.parent, name)) if near else None
+        if sibling and sibling is not near:
+            return sibling.key
+        if item := self._by_id.get(name) or self.by_key.get(key_for(self._prefix + name)):
             return item.key
         # Under a prefix, an id such as "T009" is this plan's, and not that of another on the board.
         names = [self._prefix + name] + ([] if looks_like_id(name) else [name])
@@ -57,8 +60,8 @@ class References:
         if stored and near and near.is_exact:
             return stored
         alike = self._by_other_name.get(_loosely(name))
-        if alike is None and stored is None:  # "Task 2" has been shortened to "#2"
-            alike = self._by_other_name.get(_loosely(f"task{name}")) if name.isdigit() else None
+        if not (alike or stored) and name.isdigit():  # `all` shortens "Task 2" to "#2"
+            alike = self._by_other_name.get(_loosely(f"task{name}"))
         return alike.key if alike else stored
 
     def all(self, text: str, near: Item | None = None) -> Named:
@@ -95,7 +98,7 @@ class References:
         if not all(found):
             # In a sentence, "docs", "2" or "3.11" is more likely a word, an amount or a version.
             ids = [looks_like_id(word) and not re.fullmatch(r"[\d.]+", word) for word in words]
-            ids[0] |= bool(re.match(r"\d+(?: ?[(:]|\.)", part))
+            ids[0] |= bool(re.match(r"\d+(?: ?[(:]|\.)", part))  # but not in "2: the parser"
             missed = any(is_id and not keys for is_id, keys in zip(ids, found, strict=True))
             found = [keys for is_id, keys in zip(ids, found, strict=True) if is_id]
             if missed or not any(found):
@@ -112,9 +115,9 @@ class References:
         for dash in re.finditer(r"\.\.\.?|[\u2013\u2014~-]", word):
             start, end = word[: dash.start()], word[dash.end() :]
             # "T001-003" leaves out the letters of its end.
-            ends = (re.sub(r"\d+$", end, start) if end.isdigit() else end, end)
+            whole_end = re.sub(r"\d+$", end, start) if end.isdigit() else end
             first = self.one(start, near) if looks_like_id(start) else None
-            last = self.one(ends[0], near) or self.one(ends[1], near)
+            last = self.one(whole_end, near) or self.one(end, near)
             if first in self.by_key and last in self.by_key:
                 return self._between(self.by_key[first], self.by_key[last])
         return []

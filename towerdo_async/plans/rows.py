@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from itertools import count
+from itertools import count, takewhile
 from typing import Any
 
 from ..core import limits
@@ -11,12 +11,12 @@ from ..core.errors import InvalidInput
 from ..core.fields import FIELDS, wire_name
 from ..core.records import OPTIONAL, Task
 from ..core.rules.imports import IN_REVIEW, ON_HOLD_BLOCKER, PlanRow
-from ..core.spelling import CANCELLED, boolean_meant, priority_meant
+from ..core.spelling import boolean_meant, priority_meant
 from ..core.text import cut, quote, trim, well_formed
 from ..core.values import Value
 from .cycles import Waits
 from .keys import subject_of, with_suffix
-from .names import LIST_FIELDS, ON_HOLD, state_meant
+from .names import CLOSED, LIST_FIELDS, ON_HOLD, state_meant
 from .plan import Item, Plan
 from .records import as_text, heading_for, is_empty
 
@@ -24,35 +24,35 @@ _CONTINUED = "\n\n[The whole description is this task's input.]"
 _ENTRY_CHARS = {"labels": limits.TASK_LABEL_CHARS, "blocked_by": limits.BLOCKER_CHARS}
 _BETWEEN_PEOPLE = re.compile(r"[,;&]|\+(?!\S{0,64}@)| (?=@)")
 _NOBODY = ("unassigned", "nobody", "none", "tbd", "anyone", "all")
-_CLOSED = ("completed", CANCELLED)
 
 
 def rows_of(plan: Plan, waits: Waits, stored: Mapping[str, Task]) -> Iterator[PlanRow]:
     """Parents come before their subtasks, and all else keeps its order."""
-    open_below = {item.parent for item in plan.items if _is_awaited(item)}
+    open_below = {item.parent for item in plan.items if not (item.is_optional or item.is_closed)}
     parents = {item.parent for item in plan.items}
     keys = {item.key for item in plan.items}
-    seen = set[Item | None]([None])
-    for last in plan.items:
-        line: list[Item] = []
-        item: Item | None = last
-        while item is not None and item not in seen:
-            seen.add(item)
-            line.append(item)
-            item = item.parent
-        for item in reversed(line):
-            is_closed = state_meant(item.fields.get("status")) in _CLOSED
-            if is_closed and item in open_below:
-                plan.assume("A closed task has open subtasks, as in the plan", item)
-            elif item.is_heading and item in parents:
-                item.fields["group"] = True
-            if plan.states_all_parents and item.key in stored and stored[item.key].parent in keys:
-                item.fields.setdefault("parent", None)
-            yield from _Row(item, plan, stored).rows(list(waits.get(item, ())))
+    for item in _parents_first(plan.items):
+        if item.is_closed and item in open_below:
+            plan.assume("A closed task has open subtasks, as in the plan", item)
+        elif item.is_heading and item in parents:
+            item.fields["group"] = True
+        if plan.states_all_parents and item.key in stored and stored[item.key].parent in keys:
+            item.fields.setdefault("parent", None)
+        yield from _Row(item, plan, stored).rows(list(waits.get(item, ())))
 
 
-def _is_awaited(item: Item) -> bool:
-    return not item.is_optional and state_meant(item.fields.get("status")) not in _CLOSED
+def _parents_first(items: list[Item]) -> list[Item]:
+    placed: dict[Item, None] = {}
+    for item in items:
+        missing = takewhile(lambda parent: parent not in placed, item.ancestors())
+        placed.update(dict.fromkeys(reversed([item, *missing])))
+    return list(placed)
+
+
+def _cut_to_fit(name: str, entries: list[object]) -> list[str]:
+    chars = _ENTRY_CHARS.get(name, limits.PATH_CHARS)
+    texts = [" ".join(cut(entry, chars).split()) for entry in entries if isinstance(entry, str)]
+    return texts[: FIELDS[name].limit]
 
 
 class _Row:
@@ -77,7 +77,7 @@ class _Row:
             item.add_text("Result", as_text(result))
             result = None
         more = dependencies[limits.DEPENDENCIES :]
-        if more and fields.get("status") in _CLOSED:
+        if more and fields.get("status") in CLOSED:
             item.add_text("Also depended on", ", ".join(more))
             more = []
         self._read_description(whole_subject, description)
@@ -122,12 +122,7 @@ class _Row:
             item.add_text(heading_for(name), as_text(written))
             self._plan.assume(f"What does not fit the field {field.wire} is kept as text", item)
             if name in LIST_FIELDS and isinstance(value, list):
-                entries = [
-                    cut(entry, _ENTRY_CHARS.get(name, limits.PATH_CHARS))
-                    for entry in value
-                    if isinstance(entry, str)
-                ]
-                self._fields[name] = [" ".join(entry.split()) for entry in entries[: field.limit]]
+                self._fields[name] = _cut_to_fit(name, value)
         else:
             self._fields[name] = value if field.kind == "json" else clean
 
@@ -146,17 +141,18 @@ class _Row:
     def _time(self, value: Any) -> Any:
         try:
             moment = datetime.fromisoformat(value)
-            if moment.tzinfo is None:
-                self._plan.assume("A time with no zone is in this machine's", self._item)
-            return moment.astimezone() if moment.tzinfo is None else moment
+            if moment.tzinfo:
+                return moment
+            self._plan.assume("A time with no zone is in this machine's", self._item)
+            return moment.astimezone()
         except (TypeError, ValueError, OverflowError):
             # A spreadsheet's number is more likely a count of days than of milliseconds.
             return value if self._item.is_exact or value is None else str(value)
 
     def _person(self, name: str, value: Any) -> Any:
-        people = (
-            [*filter(str.strip, _BETWEEN_PEOPLE.split(value))] if isinstance(value, str) else value
-        )
+        people = value
+        if isinstance(value, str):
+            people = [person for person in _BETWEEN_PEOPLE.split(value) if person.strip()]
         if not isinstance(people, list) or not all(isinstance(person, str) for person in people):
             return value
         if len(people) > 1:
@@ -195,11 +191,8 @@ class _Row:
         parts = [whole_subject, own, "\n".join(item.text).strip("\n")]
         text = well_formed("\n\n".join(filter(None, parts)))
         data = text.encode()
-        # Half, since JSON's escapes make it longer.
-        if (
-            limits.LONG_DESCRIPTION_BYTES < len(data) < limits.VALUE_BYTES // 2
-            and "input" not in fields
-        ):
+        fits_input = len(data) < limits.VALUE_BYTES // 2  # JSON's escapes may double its size
+        if len(data) > limits.LONG_DESCRIPTION_BYTES and fits_input and "input" not in fields:
             self._plan.assume("A description past its limit is whole in the task's input", item)
             room = limits.LONG_DESCRIPTION_BYTES - len(_CONTINUED)
             fields["input"], text = text, data[:room].decode(errors="ignore") + _CONTINUED
@@ -209,18 +202,15 @@ class _Row:
             except InvalidInput as error:
                 self._refuse(error.describe())
 
-    def _own_groups(self) -> Iterator[str]:
-        """An export has the groups around a task as items of their own."""
-        return (ancestor.key for ancestor in self._item.ancestors())
-
     def _waiting_groups(self, dependencies: list[str]) -> Iterator[PlanRow]:
         """A subtask waits for its ancestors' dependencies, so groups around it hold the rest."""
         item, fields = self._item, self._fields
         for number, start in enumerate(count(0, limits.DEPENDENCIES), 1):
             key = with_suffix(item.key, f".waits-{number}")
-            is_left_over = (
-                "depends_on" in fields and key in self._stored and key not in self._own_groups()
-            )
+            # A group from an earlier import loses its dependencies, unless the plan has it as a
+            # task of its own, as an export does.
+            is_left_over = "depends_on" in fields and key in self._stored
+            is_left_over = is_left_over and all(key != above.key for above in item.ancestors())
             if start >= len(dependencies) and not is_left_over:
                 break
             group = {

@@ -1,9 +1,9 @@
 """Taking in a plan: what it adds, what it may change, and what only the board decides."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, takewhile
 from typing import Any, Final, NamedTuple
 
 from msgspec.structs import replace
@@ -130,8 +130,7 @@ class _Import:
 
     def _take(self, row: PlanRow) -> None:
         old = self._board.find(row.fields["key"])
-        task = self._added(row) if old is None else self._changed(row, old)
-        self._want(task)
+        self._want(self._added(row) if old is None else self._changed(row, old))
 
     def _want(self, task: Task) -> None:
         self._edits.wanted[task.key] = task
@@ -179,13 +178,11 @@ class _Import:
         """Whether task `key` can gain a subtask without undoing what has been built on it."""
         if key not in self._reopenable:
             board, task = self._board, self._board.find(key)
-            line = (task, *readiness.ancestors(task, board.find)) if task and is_done(task) else ()
+            lineage = _lineage(task, board.find) if task and is_done(task) else ()
+            reopened = [member.key for member in lineage if member.group and is_done(member)]
             dependents = board.fold.index(Dependents).of
-            waiting = (
-                name for t in line if t.group and is_done(t) for name in dependents.get(t.key, ())
-            )
-            stored = Draft(board)
-            later = chain.from_iterable(map(stored.descendants, waiting))
+            waiting = chain.from_iterable(dependents.get(group, ()) for group in reopened)
+            later = chain.from_iterable(map(Draft(board).descendants, waiting))
             self._reopenable[key] = not any(map(has_started, later))
         return self._reopenable[key]
 
@@ -297,6 +294,7 @@ class _Import:
         count = 0
         while len(waiting) != count:
             count = len(waiting)
+            # Each pass goes the other way, so a chain in either order takes two at most.
             waiting = [key for key in waiting if not self._close(key)][::-1]
         for key in waiting:
             self._assume(
@@ -316,8 +314,8 @@ class _Import:
 
     def _waits(self, task: Task) -> bool:
         find, family = self._draft.find, self._draft.family(task.key)
-        line = (task, *readiness.ancestors(task, find))
-        return bool(family and family.awaited) or any(readiness.unresolved(t, find) for t in line)
+        has_open_subtask = bool(family and family.awaited)
+        return has_open_subtask or any(readiness.unresolved(t, find) for t in _lineage(task, find))
 
     def _check_history(self, row: PlanRow, task: Task) -> None:
         """A new task may say what happened elsewhere, but not that a gate was passed."""
@@ -340,22 +338,23 @@ class _Import:
     def _gates(self, task: Task) -> set[str]:
         """Whose word it would have taken to start `task`, or to close it."""
         is_cancelled = task.stage == CANCELLED
-        # By ancestor, so that a deep plan is not walked again for each of its tasks.
-        known, line = self._keepers[is_cancelled], []
-        for member in chain([task], readiness.ancestors(task, self._draft.find)):
-            if member.key in known:
-                break
-            line.append(member)
-        for member in reversed(line):
-            # Not as the draft has it, where this very task may have closed a group.
+        # Remembered for each ancestor, so that a deep plan is not walked again for each task.
+        known = self._keepers[is_cancelled]
+        unknown = takewhile(lambda t: t.key not in known, _lineage(task, self._draft.find))
+        for member in reversed(list(unknown)):
+            # As stored and not as in the draft, where this very task may have closed a group.
             stored = map(self._board.find, (member.key, *member.depends_on))
             versions = filter(None, (self._edits.wanted.get(member.key), *stored))
-            gates = chain.from_iterable(map(closed_gates, versions))
-            keepers = {g.keeper for g in gates if is_cancelled or g[:2] != (member.key, "review")}
-            known[member.key] = keepers | known.get(member.parent, set())
+            known[member.key] = known.get(member.parent, set()) | {
+                gate.keeper
+                for gate in chain.from_iterable(map(closed_gates, versions))
+                # A parent's review comes after its subtasks, so only cancelling them avoids it.
+                if is_cancelled or (gate.key, gate.kind) != (member.key, "review")
+            }
         if task.status != "completed":
             return known[task.key]
-        own = [task.approver, TOWER if task.owner == task.reviewer is not None else task.reviewer]
+        reviews_own_work = task.reviewer is not None and task.reviewer == task.owner
+        own = [task.approver, TOWER if reviews_own_work else task.reviewer]
         return known[task.key] | set(filter(None, own))
 
     def _check_overwrite(self, row: PlanRow, update: bool) -> None:
@@ -383,6 +382,10 @@ def twin_problem(subject: str) -> str:
         f"several tasks have the subject {quote(subject)}, so which this is cannot be told; "
         "give each its key, as an export does"
     )
+
+
+def _lineage(task: Task, find: Callable[[str], Task | None]) -> Iterator[Task]:
+    return chain([task], readiness.ancestors(task, find))
 
 
 def _keeping_its_own(task: Task, given: Mapping[str, Any]) -> Task:

@@ -9,7 +9,7 @@ from ..plan import Item, Link, Plan, Wording
 from ..records import add_record, as_text
 
 _NOT_WORK = ("message", "event", "agent", "role", "rig")
-_COUNTERS = ("type", "dependencycount", "dependentcount", "commentcount")
+_NOT_TEXT = ("type", "dependencies", "dependencycount", "dependentcount", "commentcount")
 # In beads `owner` is whose account filed it. Whoever does the work is `assignee`.
 _RENAMED = {"owner": "filed by", "deferuntil": "not_before"}
 
@@ -21,23 +21,24 @@ def recognises(names: set[str]) -> bool:
 
 def read(records: list[Record], plan: Plan) -> None:
     for line, issue in _latest(records, plan):
-        kind, status = (
-            str(_take(issue, name, keep=True)).lower() for name in ("issuetype", "status")
-        )
+        by_letters = {letters(name): value for name, value in issue.items()}
+        kind = str(by_letters.get("issuetype")).lower()
+        status = str(by_letters.get("status")).lower()
         if status == "tombstone" or kind in _NOT_WORK or issue.get("_type", "issue") != "issue":
             plan.assume("What is deleted, or is no work, is left out", line)
             continue
-        links = _take(issue, "dependencies") or []
-        record = {_RENAMED.get(letters(name), name): value for name, value in issue.items()}
-        item = add_record(
-            plan, line, {n: v for n, v in record.items() if letters(n) not in _COUNTERS}
-        )
+        record = {
+            _RENAMED.get(letters(name), name): value
+            for name, value in issue.items()
+            if letters(name) not in _NOT_TEXT
+        }
+        item = add_record(plan, line, record)
         if status == "hooked":
             item.fields["status"] = "in_progress"
-        if status != "closed" and (
-            kind == "gate" or issue.get("pinned") or issue.get("is_template")
-        ):
+        is_held = kind == "gate" or issue.get("pinned") or issue.get("is_template")
+        if is_held and status != "closed":
             item.fields["status"] = ON_HOLD
+        links = by_letters.get("dependencies") or []
         for link in links if isinstance(links, list) else [links]:
             _read_link(item, link if isinstance(link, dict) else {"depends_on_id": link}, status)
         item.is_heading = kind == "epic"
@@ -55,14 +56,10 @@ def _latest(records: list[Record], plan: Plan) -> list[Record]:
     return list(by_id.values())
 
 
-def _take(issue: dict[str, Any], name: str, *, keep: bool = False) -> Any:
-    spelling = next((spelling for spelling in issue if letters(spelling) == name), "")
-    return issue.get(spelling) if keep else issue.pop(spelling, None)
-
-
 def _read_link(item: Item, link: dict[str, Any], status: str) -> None:
-    target = as_text(_take(link, "dependsonid") or _take(link, "id"))
-    kind = str(_take(link, "type") or _take(link, "dependencytype") or "blocks").lower()
+    link = {letters(name): value for name, value in link.items()}
+    target = as_text(link.get("dependsonid") or link.get("id"))
+    kind = str(link.get("type") or link.get("dependencytype") or "blocks").lower()
     if kind in ("blocks", "waits-for"):
         item.links.append(Link(target, Wording.CLAIM))
     elif kind == "parent-child" and item.fields.setdefault("parent", target) == target:

@@ -35,15 +35,18 @@ def read(records: list[Record], plan: Plan) -> None:
             item.fields["status"] = "completed"
         if isinstance(url := issue.get("url"), str):
             item.aliases = (url,)
-        item.fields["parent"] = next(iter(_linked(issue, "parent")), None)
+        if named := _linked(issue, "parent"):
+            item.fields["parent"] = named[0]
         parents |= dict.fromkeys(_linked(issue, "subissues"), f"#{item.id}")
         item.links += [Link(other, Wording.CLAIM) for other in _linked(issue, "blockedby")]
-        item.links += [Link(other, Wording.CLAIM, True) for other in _linked(issue, "blocking")]
+        item.links += [
+            Link(other, Wording.CLAIM, blocks=True) for other in _linked(issue, "blocking")
+        ]
         _read_body(item)
         _read_labels(item, plan)
     for item in plan.items:
-        parent = item.fields.pop("parent") or parents.get(next(iter(item.aliases), f"#{item.id}"))
-        item.fields |= {"parent": parent} if parent else {}
+        if parent := parents.get(item.aliases[0] if item.aliases else f"#{item.id}"):
+            item.fields.setdefault("parent", parent)
     if not any({"state", "closed"} & set(map(letters, record.members)) for record in records):
         plan.assume('The list has no "state", so every issue is read as open')
 
@@ -88,7 +91,7 @@ def _read_body(item: Item) -> None:
         for phrase, rest in mentions + _SECTION.findall(body):
             blocks = phrase.lower() == "blocks"
             item.links += [
-                Link(name, Wording.CLAIM, blocks, True) for name in re.findall(_ISSUE, rest)
+                Link(name, Wording.CLAIM, blocks, is_kept=True) for name in re.findall(_ISSUE, rest)
             ]
 
 

@@ -39,7 +39,7 @@ class Details:
         if line.kind is Kind.LITERAL:
             if self._block_indent is None:
                 self._block_indent = min(self.indent, line.indent)
-            self._append(" " * (line.indent - self._block_indent) * bool(line.text) + line.text)
+            self._append((" " * (line.indent - self._block_indent) + line.text).rstrip())
             return
         self._block_indent = None
         if not line.text:
@@ -72,7 +72,8 @@ class Details:
                 return self._read_field(name, text)
         self._list = None
         parts = [text] if self.item.is_exact else text.split(" | ", 9)
-        return all([self._read_part(line, part) for part in parts])  # noqa: C419  (reads every part)
+        are_fields = [self._read_part(line, part) for part in parts]
+        return all(are_fields)
 
     def read_end_of_subject(self, line: Line) -> None:
         """Fields in the task's own line, as in "Profile | owner: sam | priority: low"."""
@@ -106,27 +107,31 @@ class Details:
         if name == "blocked_by" and not item.is_exact:
             item.links += [Link(entry, Wording.BLOCKER) for entry in entries_of(text)]
             return True
-        if name is None and _PHRASE.fullmatch(f"{spelling}:"):
-            item.links.append(link_from(spelling, text, is_kept=True))
         if name is None:
+            if _PHRASE.fullmatch(f"{spelling}:"):
+                item.links.append(link_from(spelling, text, is_kept=True))
             return False
         value = _value(name, text)
-        if not item.is_exact or name in ("input", "result"):
-            if name in _PEOPLE and says_nothing(text):
-                return False
-            if not (spelling == "scope" or _fits(name, text, value)):
-                if name not in ("subject", "input", "result"):
-                    self._plan.assume(f'"{spelling}:" is followed by prose, which stays text', item)
-                return False
-            if (
-                text
-                and name in (*_PEOPLE, "scope", "parent")
-                and (spelling != name or re.search(r"\w \w", text))
-            ):
-                self._plan.assume(f'"{spelling}:" is read as the field {name}', item)
-        return self._set(name, value)
+        if name in ("input", "result"):
+            return value is not _NOT_JSON and self._set(name, value)
+        return (item.is_exact or self._is_meant(name, spelling, text, value)) and self._set(
+            name, value
+        )
+
+    def _is_meant(self, name: str, spelling: str, text: str, value: Any) -> bool:
+        """Whether a line that begins like a field is one. A close call goes into the account."""
+        if name == "subject" or (name in _PEOPLE and says_nothing(text)):
+            return False
+        if spelling != "scope" and not _fits(name, text, value):
+            self._plan.assume(f'"{spelling}:" is followed by prose, which stays text', self.item)
+            return False
+        could_be_prose = spelling != name or re.search(r"\w \w", text)
+        if text and could_be_prose and name in (*_PEOPLE, "scope", "parent"):
+            self._plan.assume(f'"{spelling}:" is read as the field {name}', self.item)
+        return True
 
     def _set(self, name: str, value: Any) -> bool:
+        """Returns False for a second, different value, whose line then stays as text."""
         item = self.item
         if name in LIST_FIELDS:
             item.fields.setdefault(name, []).extend(value)
@@ -139,9 +144,8 @@ class Details:
                 self._plan.refuse(item, "this task is ticked and has another status; keep one")
         elif name in ("status", "priority"):
             item.fields[name] = value
-        elif name in _PEOPLE and not item.is_exact:
-            return bool(item.fields.setdefault(name, value.lstrip("@")) == value.lstrip("@"))
         else:
+            value = value.lstrip("@") if name in _PEOPLE and not item.is_exact else value
             return bool(item.fields.setdefault(name, value) == value)
         return True
 
@@ -162,8 +166,6 @@ def _value(name: str, text: str) -> Any:
 
 def _fits(name: str, text: str, value: Any) -> bool:
     """Whether `value` could be one of the field `name`, and is no sentence about the work."""
-    if name in ("input", "result"):
-        return value is not _NOT_JSON
     if name in _PEOPLE:
         words = value.split()
         is_name = len(words) <= 2 or (len(words) <= 4 and value.istitle())
@@ -178,7 +180,6 @@ def _fits(name: str, text: str, value: Any) -> bool:
         "approved": False,
         "group": isinstance(boolean_meant(value), bool),
         "not_before": isinstance(value, str) and value[:4].isdigit(),
-        "subject": False,
     }
     return checks.get(name, True)
 

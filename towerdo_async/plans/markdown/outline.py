@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...core.text import quote
+from ..ordering import in_sequence
 from ..plan import Item, Plan
 from .boxes import Box, boxes_of
 from .details import Details
@@ -25,6 +27,12 @@ class Document:
         self.lines = lines_of(text, plan)
         self.boxes = boxes_of(self.lines)
         self.headings = [line for line in self.lines if line.kind is Kind.HEADING]
+
+
+class _Group(NamedTuple):
+    section: Section
+    lines: list[int]
+    """The numbers of its lines of text, which are skipped if it proves to be empty."""
 
 
 @dataclass(slots=True)
@@ -74,9 +82,8 @@ class _Outline:
         # Text after a heading or a "Step 1" belongs to it, indented or not.
         self._open_step: Details | None = None
         self._last_steps: dict[Item | None, Item] = {}
-        self._groups: dict[Item, tuple[Section, list[int]]] = {}
+        self._groups: dict[Item, _Group] = {}
         self._loose_criteria: list[Line] = []
-        self._phases = Counter[str | None]()
 
     def read(self) -> None:
         previous = Line(0, 0, "")
@@ -87,9 +94,8 @@ class _Outline:
         self._drop_empty_groups()
         self._order_phases()
         self._plan.skipped.sort()
-        self._report_doubts()
-        for item in self._plan.items:
-            item.fields.setdefault("status", "pending")  # which lifts an earlier import's hold
+        self._report_unread_dependencies()
+        self._open_the_rest()
 
     def _wraps(self, previous: Line, line: Line) -> bool:
         """Whether `line` goes on with the task above it without being indented."""
@@ -145,9 +151,15 @@ class _Outline:
         elif owner is None:
             self._plan.skipped.append(line.number)
         else:
-            (owner.keep if self._criteria else owner.read)(line)
-            if owner.item in self._groups:
-                self._groups[owner.item][1].append(line.number)
+            self._give(owner, line, as_text=self._criteria is not None)
+
+    def _give(self, owner: Details, line: Line, *, as_text: bool) -> None:
+        if as_text:
+            owner.keep(line)
+        else:
+            owner.read(line)
+        if group := self._groups.get(owner.item):
+            group.lines.append(line.number)
 
     def _keep_criterion(self, line: Line) -> None:
         self._plan.assume("A box that is a criterion or a detail is kept as text", line.number)
@@ -159,9 +171,7 @@ class _Outline:
     def _keep_outside_task(self, line: Line) -> None:
         """Criteria go to their heading's group, or else to the task that they follow."""
         if owner := self._owner() or self._last_task:
-            owner.keep(line)
-            if owner.item in self._groups:
-                self._groups[owner.item][1].append(line.number)
+            self._give(owner, line, as_text=True)
         else:
             self._loose_criteria.append(line)
 
@@ -183,7 +193,7 @@ class _Outline:
         self._criteria = self._open_step = None
         if section.group:
             section.group.parent = parent
-            self._groups[self._plan.add(section.group)] = section, []
+            self._groups[self._plan.add(section.group)] = _Group(section, [])
         group = section.group or parent
         self._group = Details(group, 0, self._plan) if group else None
         if section.is_criteria and self._has_criteria:
@@ -198,13 +208,7 @@ class _Outline:
         item.parent = nested_in or self._enclosing_group()
         is_step = box.is_numbered and box.id_as_written.lower().startswith("step")
         if box.id and box.is_numbered and not box.is_exact:
-            head = box.id.rpartition(".")[0]
-            if head and not nested_in and head in self._by_number:
-                item.parent = self._by_number[head]
-            restarts = bool(nested_in) or is_step or box.id in self._by_number
-            item.id_is_local = not head and restarts and item.parent is not None
-            if not (nested_in and item.id_is_local):
-                self._by_number[box.id] = item
+            self._place_by_number(item, box.id, is_nested=bool(nested_in), is_step=is_step)
         if not nested_in:
             self._apply_sections(item)
         self._last_task = Details(item, box.line.indent + 2, self._plan)
@@ -216,6 +220,16 @@ class _Outline:
             self._plan.follows[item] = [previous] if previous and box.id != "1" else []
             self._last_steps[item.parent] = item
         self._open_step = self._last_task if is_step else None
+
+    def _place_by_number(self, item: Item, number: str, *, is_nested: bool, is_step: bool) -> None:
+        """2.1 is under 2 even if it is not indented, and a plain 1 may start again in a parent."""
+        head = number.rpartition(".")[0]
+        if head in self._by_number and not is_nested:
+            item.parent = self._by_number[head]
+        restarts = is_nested or is_step or number in self._by_number
+        item.id_is_local = not head and restarts and item.parent is not None
+        if not (is_nested and item.id_is_local):
+            self._by_number[number] = item
 
     def _apply_sections(self, item: Item) -> None:
         for section in reversed(self._sections):
@@ -230,11 +244,15 @@ class _Outline:
         """An empty group would never close."""
         parents = {item.parent for item in self._plan.items if item not in self._groups}
         dropped = set[Item]()
-        self._phases.update(group.id for group in self._groups)
+        uses = Counter(group.id for group in self._groups)
         for group, (section, lines) in reversed(self._groups.items()):
+            # Other tools' plans repeat a phase's heading above notes on it, which are no work.
+            is_prose_phase = (
+                section.is_phase and self._plan.format == "markdown" and uses[group.id] == 1
+            )
             if group in parents:
                 parents.add(group.parent)
-            elif lines and (section.is_work or self._is_work_in_prose(section, group)):
+            elif lines and (section.is_work or is_prose_phase):
                 group.is_heading = False
                 parents.add(group.parent)
                 self._plan.assume("A heading that names a task and has no box is that task", group)
@@ -244,50 +262,36 @@ class _Outline:
         self._plan.items = [item for item in self._plan.items if item not in dropped]
         self._groups = {item: rest for item, rest in self._groups.items() if item not in dropped}
 
-    def _is_work_in_prose(self, section: Section, group: Item) -> bool:
-        """A phase with text and no box. Other tools' plans have those as notes on the real ones."""
-        return section.is_phase and self._plan.format == "markdown" and self._phases[group.id] == 1
+    def _report_unread_dependencies(self) -> None:
+        """Those in headings and skipped lines."""
+        plan, document = self._plan, self._document
+        unread = {*plan.skipped, *(line.number for line in document.headings)}
+        unread -= {number for number, _ in plan.sentences} | {item.line for item in plan.items}
+        for number in sorted(unread):
+            line = document.lines[number - 1]
+            if line.kind is not Kind.LITERAL and _DEPENDENCY.search(line.text):
+                plan.unresolved.append(f"line {number}: {quote(line.text)}")
 
-    def _report_doubts(self) -> None:
-        """Words that may be meant to hold work back or to close it, and that do not."""
-        plan, lines = self._plan, self._document.lines
-        explained = {number for number, _ in plan.sentences} | {item.line for item in plan.items}
-        for number in {
-            *plan.skipped,
-            *(line.number for line in self._document.headings),
-        } - explained:
-            if (
-                _DEPENDENCY.search(text := lines[number - 1].text)
-                and lines[number - 1].kind is not Kind.LITERAL
-            ):
-                plan.unresolved.append(f"line {number}: {quote(text)}")
-        has_phases = any(section.is_phase for section, _ in self._groups.values())
+    def _open_the_rest(self) -> None:
+        """An item with no status is open, even if its place or its words suggest otherwise."""
+        plan = self._plan
+        has_phases = any(group.section.is_phase for group in self._groups.values())
         for item in plan.items:
             if "status" not in item.fields and not item.is_exact:
-                if (
-                    not item.is_heading
-                    and has_phases
-                    and item.parent is None
-                    and item not in self._groups
-                ):
+                if has_phases and item.parent is None and item not in self._groups:
                     plan.assume("A task outside the phases waits for none of them", item)
                 if _STATUS_WORD.search(item.fields["subject"]):
                     plan.assume("A word such as DONE or BLOCKED in a title sets no status", item)
+            item.fields.setdefault("status", "pending")  # which lifts an earlier import's hold
 
     def _order_phases(self) -> None:
         """A phase follows the one before it. A run of user stories counts as one phase."""
-        runs: dict[Item | None, list[list[Item]]] = {}
-        in_stories = set[Item | None]()
-        for group, (section, _) in self._groups.items():
-            if section.is_phase:
-                steps = runs.setdefault(group.parent, [[]])
-                if not (section.is_story and group.parent in in_stories):
-                    steps.append([])
-                (in_stories.add if section.is_story else in_stories.discard)(group.parent)
-                self._plan.follows[group] = steps[-2]
-                steps[-1].append(group)
-        has_phases = any(len(steps) > 2 for steps in runs.values())
-        kinds = ["phases"] * has_phases + ["steps"] * bool(self._last_steps)
+        phases = [item for item, group in self._groups.items() if group.section.is_phase]
+        stories = {item for item in phases if self._groups[item].section.is_story}
+        follows = in_sequence(phases, stories)
+        self._plan.follows |= follows
+        kinds = ["phases"] if any(follows.values()) else []
+        kinds += ["steps"] if self._last_steps else []
         self._plan.order = f"{' and '.join(kinds)} run in order".capitalize()
 
 
