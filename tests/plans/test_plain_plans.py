@@ -107,3 +107,16 @@ async def test_json_may_have_another_name_for_its_tasks(planner, name):
 async def test_json_with_no_task_in_sight_is_told_where_they_go(planner):
     error = await refusal(planner, '{"roadmap": {"q1": ["Dig"]}}')
     assert "only roadmap" in error and 'call their list "tasks"' in error
+
+
+async def test_a_status_may_be_a_tick_or_an_empty_box(planner):
+    await planner.import_plan("| Task | Status |\n|-|-|\n| A | ✅ |\n| B | ⬜ |\n")
+    assert (await tasks_of(planner))["a"]["status"] == "completed" and await ready(planner) == ["b"]
+
+
+@pytest.mark.parametrize(
+    ("plan", "remedy"),
+    [("| What | When |\n|-|-|\n| Dig | May |\n", 'head one "subject"'), ("Task\nDig\n", "format")],
+)
+async def test_rows_that_cannot_be_read_are_refused_with_a_remedy(planner, plan, remedy):
+    assert remedy in await refusal(planner, plan)

@@ -305,3 +305,13 @@ async def test_an_update_names_the_open_tasks_that_have_left_the_plan(planner):
     account = await planner.import_plan(plan, prefix="x", update=True)
     assert account.assumed[-1].endswith("stays as it is: x-phase-2, x-b")
     assert (await states(planner))["x-b"] == "waiting"
+
+
+async def test_phases_may_change_places(planner):
+    await planner.add("permit", "Permit")
+    first, second = "# Phase 1: Dig\n- [ ] A\n", "# Phase 2: Pour\n- [ ] B\n"
+    await planner.import_plan(first + second)
+    await planner.update("phase-2", depends_on=["phase-1", "permit"])
+    await planner.import_plan(second + first, update=True)
+    tasks = await tasks_of(planner)
+    assert [tasks[key]["dependsOn"] for key in ("phase-1", "phase-2")] == [["phase-2"], ["permit"]]

@@ -44,8 +44,9 @@ class _Linker:
                 for item in filter(None, map(self._references.by_key.get, waiting)):
                     self._add(item, awaited, Basis.PROSE)
                     plan.assume("Dependencies are taken from the section about them", item)
-        if order != "none":
-            self._follow(plan.follows, plan.order)
+        if order == "none":
+            plan.follows.clear()
+        self._follow(plan.follows, plan.order)
         if order == "strict":
             follows = in_sequence(plan.items, {item for item in plan.items if item.is_parallel})
             self._follow(follows, "Tasks run in the order of their lines")

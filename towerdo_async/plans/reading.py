@@ -119,6 +119,7 @@ def _read_text(text: str, by_name: str | None, options: ReadOptions, plan: Plan)
     else:
         fenced = ", outside any code block" if "```" in text or "~~~" in text else ""
         remedy = f'write each as "- [ ] Write it", "1. Write it" or a row of a table{fenced}'
+        remedy += "" if form else "; if this is CSV or JSON, name its format"
         _read_markdown(text, options, plan)
     if not plan.items and not plan.problems:
         raise unreadable("it holds no task", remedy)

@@ -1,6 +1,7 @@
 """From a plan's items to rows that the board can hold, with nothing lost on the way."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
 from itertools import count, takewhile
@@ -31,6 +32,9 @@ def rows_of(plan: Plan, waits: Waits, stored: Mapping[str, Task]) -> Iterator[Pl
     open_below = {item.parent for item in plan.items if not (item.is_optional or item.is_closed)}
     parents = {item.parent for item in plan.items}
     keys = {item.key for item in plan.items}
+    steps: dict[Item | None, set[str]] = defaultdict(set)
+    for step in plan.follows:
+        steps[step.parent].add(step.key)
     for item in _parents_first(plan.items):
         if item.is_closed and item in open_below:
             plan.assume("A closed task has open subtasks, as in the plan", item)
@@ -38,7 +42,15 @@ def rows_of(plan: Plan, waits: Waits, stored: Mapping[str, Task]) -> Iterator[Pl
             item.fields["group"] = True
         if plan.states_all_parents and item.key in stored and stored[item.key].parent in keys:
             item.fields.setdefault("parent", None)
+        if item in plan.follows and not waits.get(item) and not plan.states_all_links:
+            _drop_old_place(item, steps[item.parent], stored)
         yield from _Row(item, plan, stored).rows(list(waits.get(item, ())))
+
+
+def _drop_old_place(item: Item, steps: set[str], stored: Mapping[str, Task]) -> None:
+    """A phase that now comes first waits for none of the other `steps`, as it may have before."""
+    if (old := stored.get(item.key)) and not steps.isdisjoint(old.depends_on):
+        item.fields.setdefault("depends_on", [key for key in old.depends_on if key not in steps])
 
 
 def _parents_first(items: list[Item]) -> list[Item]:

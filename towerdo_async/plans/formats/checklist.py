@@ -29,6 +29,8 @@ def _read_without_boxes(document: Document, plan: Plan) -> None:
     if best and _task_columns(best) > (1 if document.boxes else 0):
         _read_tables([table for table in tables if table[0][1] == best[0][1]], document, plan)
         return
+    if tables and not document.boxes:
+        raise spreadsheet.no_subject_column()
     plan.assume("With no checkbox, each numbered line is a task. The numbers set no order")
     read_outline(document, plan)
 

@@ -7,6 +7,7 @@ from io import StringIO
 from itertools import islice
 from typing import NamedTuple
 
+from ...core.errors import InvalidInput
 from ...core.spelling import boolean_meant, by_spelling, letters
 from ...core.text import quote
 from ..names import FIELD_NAMES, LIST_FIELDS
@@ -15,7 +16,8 @@ from ..records import add_record, heading_for
 
 _SEPARATORS = ",;\t|"
 _ROWS_ABOVE_HEADER = 30
-_BLANKS = ("-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "null", "[ ]")
+_BLANKS = ("-", "--", "\u2013", "\u2014", "n/a", "#n/a", "none", "null", "[ ]", "☐", "⬜")
+_TICKS = ("[x]", "✓", "✔", "☑", "✅")
 # Of several columns for one field, the one that comes first here is used.
 _COLUMNS = by_spelling(
     {
@@ -59,8 +61,12 @@ def read(text: str, plan: Plan) -> None:
         raise unreadable(f"a plan may hold {PLAN_VALUES:,} cells", "split it")
     header = _find_header(text)
     if header is None:
-        raise unreadable("no column holds the subjects", 'head one "subject", "title" or "task"')
+        raise no_subject_column()
     _read_rows(_rows(text, header.separator, plan), header, plan)
+
+
+def no_subject_column() -> InvalidInput:
+    return unreadable("no column holds the subjects", 'head one "subject", "title" or "task"')
 
 
 def fields_named(names: list[str]) -> set[str]:
@@ -159,7 +165,8 @@ def _read_row(line: int, cells: list[str], header: _Header, plan: Plan) -> None:
         record.setdefault("status", "pending")  # which lifts an earlier import's hold
     done = record.pop("done", "")
     item = add_record(plan, line, record, wording=Wording.FIELD)
-    if boolean_meant(done) is True or done.lower() in ("x", "[x]", "✓", "✔", "✅", "done"):
+    is_done = boolean_meant(done) is True or done.lower() in ("x", "done") or _is_tick(done)
+    if is_done or _is_tick(record.get("status", "")):
         item.fields["status"] = "completed"
     elif done and boolean_meant(done) is not False:
         text.append(("Done", done))
@@ -170,3 +177,7 @@ def _read_row(line: int, cells: list[str], header: _Header, plan: Plan) -> None:
         item.add_text(heading, cell)
         if letters(heading) in ("issueid", "id"):  # Jira names a parent by this
             item.aliases += (cell,)
+
+
+def _is_tick(cell: str) -> bool:
+    return cell.lower().rstrip("\ufe0f") in _TICKS
