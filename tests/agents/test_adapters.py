@@ -142,6 +142,19 @@ async def test_the_projects_hooks_give_claude_no_second_identity(board, home):
     assert set(re.findall(r"Task board for ([\w-]+)", json.dumps(requests))) == {"coder"}
 
 
+async def test_claude_inherits_a_url_only_if_it_names_the_toolkits_board(database, monkeypatch):
+    async with open_board(database) as board:
+
+        def handed_on(inherited):
+            monkeypatch.setenv("TOWERDO_BOARD", inherited)
+            return toolkit("claude", board).options().env["TOWERDO_BOARD"]
+
+        with_password = f"{board.location}&password=secret"
+        assert handed_on(with_password) == with_password
+        assert handed_on(board.location.replace("board=", "board=other")) == board.location
+        assert handed_on("another.jsonl") == board.location
+
+
 async def test_a_claude_subagent_is_refused_its_parents_mail(board):
     (before,) = toolkit("claude", board).options().hooks["PreToolUse"][0].hooks
     event = {"tool_name": "mcp__towerdo__tower_do_talk", "tool_input": {"action": "inbox"}}

@@ -15,7 +15,8 @@ import pytest
 
 from tests.cli.support import COMMAND, towerdo
 from tests.support import lines, python, upsert, wire
-from towerdo_async.agents.identity import notebook, processes, whereabouts
+from towerdo_async.agents.identity import agent_files, processes
+from towerdo_async.agents.identity.whereabouts import whereabouts
 from towerdo_async.system.paths import project_root
 
 HOST = """
@@ -254,8 +255,8 @@ def test_hosts_are_known_however_they_were_installed(command, name):
 
 
 def test_records_of_agents_long_gone_are_cleared_away():
-    notebook.write("old", "label")
-    notebook.write("recent", "label")
-    os.utime(notebook.page("old"), (0, 0))
-    notebook.write("new", "label")
-    assert sorted(os.listdir(notebook.directory())) == ["new", "recent"]
+    agent_files.write("old", "label")
+    agent_files.write("recent", "label")
+    os.utime(agent_files.path("old"), (0, 0))
+    agent_files.write("new", "label")
+    assert sorted(os.listdir(agent_files.directory())) == ["new", "recent"]

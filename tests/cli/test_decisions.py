@@ -252,3 +252,30 @@ def test_the_board_that_was_probably_meant_is_named_until_this_one_exists(tmp_pa
     for command in ("list", "show top", "add a A"):
         assert "towerdo use" in towerdo(*command.split()).err
     assert (towerdo("list").err, towerdo("status").ok.count("towerdo use")) == ("", 1)
+
+
+@pytest.mark.parametrize("command", ["needs", "report", "run -- true"])
+def test_a_suggested_command_names_an_identity_only_if_it_needs_one(script, person, command):
+    do(script, "add mine Mine --approver ann", "add theirs Theirs --approver bob")
+
+    def suggested(run):
+        shown = run(*command.split()).out
+        return re.findall(r"towerdo approve (\w+(?: --as \w+)?)", shown)
+
+    assert suggested(person) == ["mine", "theirs"]
+    assert suggested(script) == ["mine", "theirs --as tower"]
+
+
+@pytest.mark.parametrize("command", ["report", "run -- true"])
+def test_a_named_caller_at_a_terminal_is_suggested_a_command_that_works(script, path, command):
+    do(script, "add go Go --approver bob")
+    named = partial(on_terminal, board=path, env={"TOWERDO_IDENTITY": "lead", "NO_COLOR": "1"})
+    (suggested,) = re.findall(r"towerdo (approve go(?: --as \w+)?)", named(*command.split()).out)
+    do(named, suggested)
+    assert state(script, "go") == "ready"
+
+
+def test_a_run_and_its_report_count_no_group_as_a_task(script):
+    do(script, "add all All --group", "add a A --parent all", "add b B --parent all --approver bob")
+    assert "1 task done, 1 left." in script("run", "--", "true").out
+    assert "1 of 2 tasks done" in script("report").ok

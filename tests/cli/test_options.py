@@ -172,3 +172,19 @@ def test_a_time_without_a_zone_is_local(path):
     options = "--not-before", "2040-01-01 09:00", "--json"
     task = as_process("add", "A", *options, board=path, env={"TZ": "JST-9"}).json
     assert task["notBefore"] == datetime(2040, 1, 1, tzinfo=UTC).timestamp() * 1000
+
+
+@pytest.mark.parametrize("option", ["--location", "--fix"])
+def test_a_refused_finding_names_the_option_at_fault(on_file, option):
+    refusal = on_file("finding", "add", "Title", option, "x" * 5_000).refusal
+    assert refusal.startswith(f"Error: {option} has 5,000 characters")
+
+
+def test_a_refused_run_names_the_option_at_fault(on_file):
+    assert on_file("run", "--timeout", "0s", "--", "true").refusal.startswith("Error: --timeout ")
+
+
+@pytest.mark.parametrize("command", ["show", "log", "graph", "restore"])
+def test_a_key_may_be_typed_as_in_a_tracker(on_file, command):
+    assert on_file("add", "shop-4", "Pay").ok and on_file("edit", "shop-4", "--subject", "Ship").ok
+    assert "shop-4" in on_file(command, "#SHOP-4").ok

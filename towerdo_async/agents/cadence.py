@@ -32,6 +32,7 @@ class Cadence:
         self._is_owed = True
 
 
+# By tool, the details of a result which show that the model wrote a task or used its mail.
 _SIGNS_OF_CONTACT = {
     "tower_do": ("change",),
     "tower_do_task": ("key", "keys", "task"),

@@ -12,7 +12,7 @@ def main() -> None:
     # Start-up and a fold make many objects and no garbage. A command that lasts turns it back on.
     gc.disable()
     status: list[int] = []
-    atexit.register(_leave, status)  # first, so that it runs last
+    atexit.register(_exit_at_once, status)  # first, so that it runs last
     try:
         _dispatch()
     except SystemExit as end:
@@ -21,8 +21,8 @@ def main() -> None:
         raise
 
 
-def _leave(status: list[int]) -> None:
-    """Spares the exit the taking apart of everything that was imported and folded."""
+def _exit_at_once(status: list[int]) -> None:
+    """Skips the interpreter's slow freeing of every module and every row."""
     if status:
         with suppress(OSError, ValueError):  # the interpreter's own exit then reports it
             sys.stdout.flush()

@@ -52,7 +52,7 @@ async def call(board: Board, tool: str, arguments: str) -> ToolReply:
       towerdo call tower_do_status
       towerdo call tower_do_task '{"action": "claim", "key": "parse"}' --as coder-1
     """
-    from ..agents.hooks.memory import Memory
+    from ..agents.hooks.told_file import ToldFile
     from ..agents.tools import call_tool
     from ..agents.tools.notices import remember, told_to
 
@@ -61,10 +61,10 @@ async def call(board: Board, tool: str, arguments: str) -> ToolReply:
     except (ValueError, RecursionError) as error:
         raise click.UsageError(f"the arguments must be one JSON object: {error}") from None
     # Each call is a new process, so what it has told this caller is kept on disk.
-    memory = Memory(board.location, board.identity)
-    remember(board, memory.load())
+    file = ToldFile(board.location, board.identity)
+    remember(board, file.load())
     result = await call_tool(board, tool, parsed)
-    memory.save(told_to(board))
+    file.save(told_to(board))
     return ToolReply(result.text, result.is_error, result.details)
 
 

@@ -14,7 +14,7 @@ SECTIONS = {
         "needs": "needs",
         "list": "browse",
         "ready": "browse",
-        "show": "browse",
+        "show": "show",
         "who": "who",
         "conflicts": "conflicts",
         "graph": "graph",

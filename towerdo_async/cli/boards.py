@@ -10,7 +10,8 @@ from ..core.text import well_formed
 from ..system.boards import KnownBoard, likely_boards, list_boards, use_board
 from ..text.styled import Styled
 from .command import prints
-from .output import byte_size, echo, json_option, print_json, table
+from .output import byte_size, echo, print_json, table
+from .shared_options import json_option
 
 
 @click.command()

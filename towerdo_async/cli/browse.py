@@ -1,6 +1,5 @@
-"""`towerdo list`, `ready` and `show`: reading tasks."""
+"""`towerdo list` and `ready`: tasks as rows."""
 
-import sys
 from functools import partial
 
 import click
@@ -9,16 +8,11 @@ from ..board import Board
 from ..core.records import STATES, STATUSES, State
 from ..core.spelling import by_spelling, letters, status_meant
 from ..core.text import quote
-from ..text.pages import task_page
-from ..text.styled import paragraph
 from ..text.table_rows import TASK_COLUMNS, task_row
-from ..views.task_detail import TaskDetail
 from ..views.tasks import STATES_SHOWN_AS, ListedTask
-from .command import option_value, remark, reporting
-from .output import echo_lines, hint, table, wall_clock
-from .parameters import all_keys, authors, key_argument, labels_option, limit_option, task_key
-
-NOTES_SHOWN = 20
+from .command import reporting
+from .output import hint, table, wall_clock
+from .parameters import all_keys, authors, labels_option, limit_option, task_key
 
 _STATES: dict[str, str] = by_spelling({state: state for state in STATES})
 
@@ -92,13 +86,18 @@ async def list_tasks(
     """
     states: list[State] = [state for state in STATES if state in wanted]
     statuses = [status for status in STATUSES if status in wanted]
-    if states:  # any of them will do, where the two filters would both have to hold
+    if states:  # the board would want both a state and a status to match, and either will do
         states += [state for status in statuses for state in STATES_SHOWN_AS[status]]
+    owners: set[str | None] = set() if owner is None else {owner}
+    if mine:
+        owners.add(board.identity)
+    if unowned:
+        owners.add(None)
     return await board.tasks(
         words,
         state=states,
         status=() if states else statuses,
-        owner={*[owner] * (owner is not None), *[board.identity] * mine, *[None] * unowned},
+        owner=owners,
         labels=labels,
         parent=parent,
         stale=stale,
@@ -123,42 +122,3 @@ async def ready(board: Board, labels: tuple[str, ...], limit: int | None) -> lis
       towerdo ready --label docs --json | jq -r '.[].key'
     """
     return await board.tasks(state="ready", labels=labels, limit=limit)
-
-
-def _print_task(task: TaskDetail) -> None:
-    if not option_value("only_result"):
-        echo_lines(task_page(task, wall_clock(), whole=option_value("whole")))
-    elif sys.stdout.isatty():
-        echo_lines(paragraph(task.result or ""))
-    else:
-        click.echo((task.result or "").encode(), nl=False)
-
-
-@click.command()
-@key_argument
-@click.option(
-    "-a", "--all", "whole", is_flag=True, help="Every note and attempt, and other results uncut."
-)
-@click.option(
-    "--result",
-    "only_result",
-    is_flag=True,
-    help="Only its result: byte for byte, unless to a terminal. Exits with 1 if it has none.",
-)
-@reporting(_print_task, read_only=True)
-async def show(board: Board, key: str, whole: bool, only_result: bool) -> TaskDetail:
-    """Show a task with its input, subtasks, attempts, notes and result.
-
-    Answers, the last rejection and the last failure come first, for whoever works on it next.
-
-    \b
-    Examples:
-      towerdo show parse
-      towerdo show parse --result | git apply
-    """
-    task = await board.task(key, notes=None if whole or option_value("as_json") else NOTES_SHOWN)
-    if only_result and task.result is None:
-        raise click.ClickException(f'task "{task.key}" is {task.state}, and has no result')
-    if task.more_notes and not only_result:
-        remark(f"It has earlier notes: towerdo show {task.key} --all")
-    return task

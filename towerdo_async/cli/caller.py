@@ -3,41 +3,53 @@
 import os
 import sys
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import click
 
 from ..board import Board
 from ..core.errors import NotOwner
 from ..core.identity import TOWER
+from .shared_options import was_typed
 
 T = TypeVar("T")
 
-_IS_PERSON = "towerdo.is_person"
+_CALLER = "towerdo.caller"
 
 
-def default_identity() -> str:
-    """The coding agent that runs the command, else the person at the command line."""
+class _Caller(NamedTuple):
+    identity: str
+    is_person: bool
+
+
+def identify(named: str | None) -> str:
+    """The identity that was `named`, else that of the agent or the person who runs the command."""
+    caller = _unnamed_caller() if named is None else _Caller(named, is_person=False)
+    if context := click.get_current_context(silent=True):
+        context.meta[_CALLER] = caller
+    return caller.identity
+
+
+def _unnamed_caller() -> _Caller:
     from ..agents.hosts import HOSTS
-    from ..agents.identity import command_label
+    from ..agents.identity import calling_identity
     from ..system.config import configured_identity, user_name
 
-    agent = command_label()
-    if context := click.get_current_context(silent=True):
-        # A host's variable counts even where a sandbox hides which agent it is.
-        is_hosted = any(os.environ.get(host.marker) for host in HOSTS.values())
-        context.meta[_IS_PERSON] = agent is None and not is_hosted
-    return agent or configured_identity() or user_name()
+    agent = calling_identity()
+    # A host's variable counts even where a sandbox hides which agent it is.
+    is_hosted = any(os.environ.get(host.marker) for host in HOSTS.values())
+    identity = agent or configured_identity() or user_name()
+    return _Caller(identity, is_person=agent is None and not is_hosted)
 
 
 def is_person() -> bool:
-    """No identity was named and no agent runs the command. They see `tower`'s mail and needs."""
+    """Whether `identify` found no name and no agent. A person sees `tower`'s mail and needs."""
     context = click.get_current_context(silent=True)
-    return context is not None and bool(context.meta.get(_IS_PERSON))
+    return context is not None and _CALLER in context.meta and context.meta[_CALLER].is_person
 
 
 def stands_in_for_tower() -> bool:
-    """A script of that person's has no terminal, and must say --as tower."""
+    """Only a person at a terminal does. Their scripts must say --as tower."""
     return is_person() and sys.stdin.isatty()
 
 
@@ -51,14 +63,11 @@ async def as_self_or_tower(board: Board, act: Callable[[Board], Awaitable[T]]) -
     return await act(board.acting_as(TOWER))
 
 
-def name_to_type(identity: str, awaited: str) -> str | None:
+def name_to_type(awaited: str) -> str | None:
     """What `--as` the caller's next command needs, to settle something that awaits `awaited`."""
-    if is_person():
-        return None if stands_in_for_tower() or identity == awaited else TOWER
-    source = click.get_current_context().get_parameter_source("identity")
-    return identity if source is click.core.ParameterSource.COMMANDLINE else None
-
-
-def name_to_type_for_tower() -> str | None:
-    """The same for a list of all of `tower`'s needs. A person at a terminal needs no `--as`."""
-    return None if os.isatty(0) else TOWER
+    if stands_in_for_tower():
+        return None
+    identity: str = click.get_current_context().meta[_CALLER].identity.strip()
+    if identity not in (awaited, TOWER):
+        return TOWER
+    return identity if was_typed("identity") else None

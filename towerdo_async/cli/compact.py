@@ -10,7 +10,8 @@ from ..core.upkeep import Archive, Compaction
 from ..text.styled import Styled
 from ..text.words import plural
 from .command import reporting
-from .output import byte_size, echo, parse_duration
+from .output import byte_size, echo
+from .times import parse_duration
 
 
 class GcResult(Record, frozen=True):

@@ -2,7 +2,7 @@
 
 import click
 
-from .command import board_options
+from .shared_options import board_options
 
 
 @click.command()

@@ -12,8 +12,9 @@ from ..core.settings import NAMES, Settings
 from ..core.text import quote, well_formed
 from ..system.config import save_identity
 from ..text.styled import Styled
-from .command import reporting
-from .output import echo, exact_duration, parse_duration, table
+from .command import option_value, reporting
+from .output import echo, table
+from .times import exact_duration, parse_duration
 
 SETTINGS = [name.replace("_", "-") for name in NAMES]
 
@@ -43,11 +44,11 @@ def _print_configuration(configuration: Configuration) -> None:
     values = {"board": configuration.board, "identity": configuration.identity}
     for name, number in zip(SETTINGS, asdict(configuration.settings).values(), strict=True):
         values[name] = str(number) if _is_budget(name) else exact_duration(number)
-    asked = click.get_current_context().params
-    if asked["name"] and asked["value"] is None:
-        echo(values[asked["name"]])
+    asked = option_value("name")
+    if asked and option_value("value") is None:
+        echo(values[asked])
     else:
-        names = [asked["name"]] if asked["name"] else values
+        names = [asked] if asked else values
         table(("", ""), ([Styled(name, "bold"), values[name]] for name in names))
 
 

@@ -5,8 +5,10 @@ import click
 from ..core.upkeep import Copied
 from ..text.styled import Styled
 from ..text.words import plural
-from .command import board_options, opened, prints, run
-from .output import echo, json_option, print_json, progress
+from .command import opened, prints
+from .event_loop import run
+from .output import echo, print_json, progress
+from .shared_options import board_options, json_option
 
 
 @click.command()
@@ -42,12 +44,6 @@ def copy(
 
 async def _copy(origin: str | None, target: str, identity: str | None) -> Copied:
     async with opened(origin, identity, read_only=True) as source:
-        with progress(f"Copying {source.location}", 100) as advance:
-            shown = 0
-
-            def show(share: float) -> None:
-                nonlocal shown
-                advance((percent := round(share * 100)) - shown)
-                shown = percent
-
-            return await source.copy_to(target, progress=show)
+        with progress(f"Copying {source.location}") as set_share:
+            set_share(0)
+            return await source.copy_to(target, progress=set_share)

@@ -1,4 +1,4 @@
-"""`towerdo demo`: a night's run in a few seconds, by the real commands and a scripted agent."""
+"""`towerdo demo`: a short run of a plan, by the real commands and a scripted agent."""
 
 import os
 import shlex
@@ -15,7 +15,7 @@ import click
 from ..agents.hosts import HOSTS
 from ..board import Board, open_board
 from ..text.styled import Styled
-from .command import run
+from .event_loop import run
 from .output import echo, json_bytes
 
 PLAN: list[dict[str, object]] = [
@@ -35,7 +35,9 @@ PROJECT = {
 @click.command()
 @click.option("--workers", type=click.IntRange(1, 16), default=3, help="How many. Default: 3.")
 @click.option("--board", "location", metavar="PATH|URL", help="Keep the result in this new board.")
-@click.option("--as", "identity", default="planner", metavar="LABEL", help="Who writes the plan.")
+@click.option(
+    "--as", "identity", default="planner", metavar="IDENTITY", help="Who writes the plan."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print each event of the board as JSON.")
 def demo(workers: int, location: str | None, identity: str, as_json: bool) -> None:
     """Watch scripted agents work a small plan, in a temporary repository and with no model.
@@ -78,11 +80,11 @@ async def _play(home: Path, location: str | None, planner: str, workers: int, qu
 async def _story(board: Board, shell: "_Shell", workers: int) -> None:
     await shell.make_project()
     await board.apply(PLAN)
-    night = f"run --worktree -j {workers} --verify 'sh test.sh' -- sh agent.sh"
-    await shell.towerdo(night, status=1)  # it ends with what it needs from a person
+    work = f"run --worktree -j {workers} --verify 'sh test.sh' -- sh agent.sh"
+    await shell.towerdo(work, status=1)  # it ends with what it needs from a person
     await shell.towerdo("answer receipt Euros")
     await shell.towerdo("approve release")
-    await shell.towerdo(night)
+    await shell.towerdo(work)
     await shell.towerdo("report")
 
 

@@ -11,7 +11,8 @@ from ..text.styled import Line, Style, Styled
 from ..text.words import plural
 from ..views.health.report import Checkup, Diagnosis
 from .command import on_board, prints
-from .output import byte_size, echo_lines, json_option, print_json, progress
+from .output import byte_size, echo_lines, print_json, progress
+from .shared_options import json_option
 
 _UNLINK = "`towerdo edit {key} --remove-depends-on {other} --as tower`"
 _UNBLOCK = "`towerdo edit {key} --remove-blocked-by {other} --as tower`"

@@ -11,20 +11,25 @@ from typing import IO, Any
 import click
 
 from ..core.errors import BoardError
-from ..text.styled import Styled
-from .output import echo_lines
 
 _PASSWORD = r"(://[^\s:/@]*:)\S*(?=[@…])|([?&]\w*password=)[^\s&'\")]*"
 
 
+def without_password(text: str) -> str:
+    """A URL given in the wrong place comes back in the complaint about it."""
+    return re.sub(_PASSWORD, r"\1\2***", text)
+
+
 class Failure(click.ClickException):
     def __init__(self, lines: list[str], exit_code: int = 1) -> None:
-        # A URL given in the wrong place comes back in the complaint about it.
-        self.lines = [re.sub(_PASSWORD, r"\1\2***", line) for line in lines]
+        self.lines = list(map(without_password, lines))
         super().__init__("\n".join(self.lines))
         self.exit_code = exit_code  # type: ignore[misc]
 
     def show(self, file: IO[Any] | None = None) -> None:
+        from ..text.styled import Styled
+        from .output import echo_lines
+
         first, *rest = self.lines
         echo_lines([[Styled("Error: ", "red"), first], *([line] for line in rest)], err=True)
 
@@ -34,7 +39,10 @@ def worded(error: BoardError) -> Failure:
     from .remedies import refusal_lines
 
     context = click.get_current_context(silent=True)
-    return Failure(refusal_lines(error, context.command if context else None))
+    command = context.command if context else None
+    if context and context.invoked_subcommand and isinstance(command, click.Group):
+        command = command.get_command(context, context.invoked_subcommand)  # it has already ended
+    return Failure(refusal_lines(error, command))
 
 
 @contextmanager
@@ -55,16 +63,16 @@ def as_failures(usage_status: int = 2) -> Iterator[None]:
     except KeyboardInterrupt:
         raise SystemExit(128 + signal.SIGINT) from None
     except BrokenPipeError:
-        _discard_output()  # whoever reads us has had enough
+        discard_output()  # the reader has left, as `head` does
         raise SystemExit(0) from None
     except OSError as error:
         try:
             sys.stdout.flush()
         except OSError:
-            _discard_output()
+            discard_output()
         raise Failure([str(error)]) from None
 
 
-def _discard_output() -> None:
-    """Or Python would complain when it flushes at exit."""
+def discard_output() -> None:
+    """For a broken stdout, which Python would complain of when it flushes at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -15,8 +15,9 @@ from ..text.table_rows import FINDING_COLUMNS, finding_row
 from ..views.findings import FindingJson, ListedFinding
 from ..views.widen import widen
 from .command import reporting
-from .output import echo, echo_lines, hint, parse_duration, table, wall_clock
+from .output import echo, echo_lines, hint, table, wall_clock
 from .parameters import authors, finding_ids, limit_option, text_or_stdin
+from .times import parse_duration
 
 LONGEST_SNOOZE = duration(limits.LONGEST_SNOOZE)
 
@@ -117,7 +118,7 @@ async def show(board: Board, id: str) -> ListedFinding:
     help="How much it matters.",
 )
 @click.option("--location", "place", metavar="FILE:LINE", help="Where it is.")
-@click.option("--fix", help="What you would do about it.")
+@click.option("--fix", "suggested_fix", help="What you would do about it.")
 @reporting(partial(_announce, "Filed"), read_only=False)
 async def add(
     board: Board,
@@ -126,7 +127,7 @@ async def add(
     kind: FindingKind,
     severity: Severity,
     place: str | None,
-    fix: str | None,
+    suggested_fix: str | None,
 ) -> FindingJson:
     """File a finding.
 
@@ -138,7 +139,7 @@ async def add(
     """
     summary = title if summary is None else summary
     filed = await board.file_finding(
-        kind, title, summary, severity=severity, location=place, suggested_fix=fix
+        kind, title, summary, severity=severity, location=place, suggested_fix=suggested_fix
     )
     return widen(filed, FindingJson)
 

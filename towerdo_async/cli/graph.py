@@ -6,15 +6,15 @@ from ..board import Board
 from ..text import diagrams
 from ..text.tree import tree_lines
 from ..views.graph import Graph
-from .command import reporting
+from .command import option_value, reporting
 from .output import echo_lines, hint
-from .parameters import all_keys
+from .parameters import all_keys, task_key
 
 DIAGRAMS = {"mermaid": diagrams.mermaid, "dot": diagrams.dot}
 
 
 def _print_graph(graph: Graph) -> None:
-    if draw := DIAGRAMS.get(click.get_current_context().params["form"]):
+    if draw := DIAGRAMS.get(option_value("form")):
         click.echo("\n".join(draw(graph)).encode())
     elif graph.tasks:
         echo_lines(tree_lines(graph))
@@ -23,7 +23,7 @@ def _print_graph(graph: Graph) -> None:
 
 
 @click.command()
-@click.argument("keys", nargs=-1, shell_complete=all_keys)
+@click.argument("keys", nargs=-1, type=task_key, shell_complete=all_keys)
 @click.option("-a", "--all", "everything", is_flag=True, help="Every done or cancelled task too.")
 @click.option(
     "-f",

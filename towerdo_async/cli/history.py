@@ -18,26 +18,16 @@ from ..views.history import HistoryEntry
 from ..views.past_board import PastBoard
 from ..views.task_detail import TaskDetail
 from .command import on_board, prints, reporting
-from .output import (
-    GAP,
-    echo,
-    echo_lines,
-    hint,
-    is_terminal,
-    json_option,
-    json_text,
-    print_json,
-    progress,
-    table,
-)
-from .parameters import all_keys, authors
+from .output import GAP, echo, echo_lines, hint, is_terminal, json_text, print_json, progress, table
+from .parameters import all_keys, authors, keys_argument, task_key
 from .periods import local_time, since_option, until_option
+from .shared_options import json_option
 
 LATEST = 20
 
 
 @click.command()
-@click.argument("keys", nargs=-1, shell_complete=all_keys)
+@click.argument("keys", nargs=-1, type=task_key, shell_complete=all_keys)
 @click.option(
     "--by", multiple=True, metavar="IDENTITY", shell_complete=authors, help="Only this author's."
 )
@@ -90,9 +80,12 @@ async def log(
             raise click.UsageError(
                 "--at shows tasks and not changes, so it takes no filter but KEYS"
             )
-        with _reading() as shown:
-            then = await board.board_at(revision, keys, on_progress=shown)
-        print_json(then) if as_json else _print_board(then, await board.now())
+        with _reading() as on_progress:
+            then = await board.board_at(revision, keys, on_progress=on_progress)
+        if as_json:
+            print_json(then)
+        else:
+            _print_board(then, await board.now())
         return
 
     printer = _Printer(as_json)
@@ -100,15 +93,23 @@ async def log(
         limit = LATEST
     if limit is None and not keys:
         # On a terminal, the entries going by are the progress.
-        with _reading(is_wanted=not is_terminal(sys.stdout)) as shown:
-            batches = board.history_batches(by=by, since=since, until=until, on_progress=shown)
+        with _reading(is_wanted=not is_terminal(sys.stdout)) as on_progress:
+            batches = board.history_batches(
+                by=by, since=since, until=until, on_progress=on_progress
+            )
             async with aclosing(batches):
                 async for entries in batches:
                     printer.add(entries)
     else:
-        with _reading() as shown:
+        with _reading() as on_progress:
             entries = await board.history(
-                keys, by=by, since=since, until=until, limit=limit, diff=diff, on_progress=shown
+                keys,
+                by=by,
+                since=since,
+                until=until,
+                limit=limit,
+                diff=diff,
+                on_progress=on_progress,
             )
         printer.add(entries)
     printer.finish()
@@ -129,15 +130,9 @@ def _reading(*, is_wanted: bool = True) -> Iterator[Callable[[int, int], None] |
     if not (is_wanted and is_terminal(sys.stderr)):
         yield None
         return
-    with progress("Reading the history", 100) as advance:
-        percent = 0
-
-        def show(read: int, total: int) -> None:
-            nonlocal percent
-            before, percent = percent, 100 * read // max(total, 1)
-            advance(percent - before)
-
-        yield show
+    with progress("Reading the history") as set_share:
+        set_share(0)
+        yield lambda read, total: set_share(read / max(total, 1))
 
 
 def _print_board(then: PastBoard, now: float) -> None:
@@ -204,7 +199,7 @@ def _print_restored(change: Change) -> None:
 
 
 @click.command()
-@click.argument("keys", nargs=-1, required=True, shell_complete=all_keys)
+@keys_argument
 @click.option(
     "--at",
     "revision",

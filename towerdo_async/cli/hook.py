@@ -10,10 +10,11 @@ import msgspec
 from ..agents.hooks import answer, read_payload
 from ..agents.hosts import HOSTS
 from ..core.text import inert
-from .command import board_options, run
-from .errors import Failure
+from .errors import without_password
+from .event_loop import run
+from .shared_options import board_options
 
-# The user is waiting, and an unreachable database or a stalled disk is no reason to.
+# The user waits for a hook, so an unreachable database or a stalled disk must not hold it up.
 DEADLINE_SECONDS = 5.0
 
 
@@ -32,8 +33,8 @@ class HookCommand(click.Command):
 def hook(host: str | None, location: str | None, identity: str | None) -> None:
     """Answer a coding agent's hook event, read as JSON from standard input.
 
-    Prints the reminder, new mail, the digest, a scope advisory or a last word, as the event
-    calls for, and otherwise nothing. It only reads the board and always exits with 0.
+    Prints the reminder, new mail, the digest, a scope advisory or a message at a stop, as the
+    event calls for, and otherwise nothing. It only reads the board and always exits with 0.
     HOST is claude, codex or gemini, and `towerdo setup` has it run this.
 
     \b
@@ -58,7 +59,7 @@ def hook(host: str | None, location: str | None, identity: str | None) -> None:
 
 
 def _complain(problem: str) -> str:
-    complaint = f"towerdo hook: {inert(Failure([problem]).message)}"  # without any password
+    complaint = f"towerdo hook: {inert(without_password(problem))}"
     click.echo(complaint, err=True)
     return complaint
 

@@ -30,6 +30,7 @@ def _print_sent(sent: MessageJson) -> None:
 @click.option(
     "-t",
     "--task",
+    "task_key",
     type=task_key,
     metavar="KEY",
     shell_complete=all_keys,
@@ -37,7 +38,7 @@ def _print_sent(sent: MessageJson) -> None:
 )
 @reporting(_print_sent, read_only=False)
 async def send(
-    board: Board, to: str, subject: str, body: str | None, task: str | None
+    board: Board, to: str, subject: str, body: str | None, task_key: str | None
 ) -> MessageJson:
     """Send mail to an identity, to "tower", or to "all" owners.
 
@@ -48,7 +49,7 @@ async def send(
       towerdo send coder-1 "Rebase first" "main has a new lexer" --task parse
       towerdo send all "Freeze at five"
     """
-    sent = await board.send(to, subject, subject if body is None else body, task_key=task)
+    sent = await board.send(to, subject, subject if body is None else body, task_key=task_key)
     return widen(sent, MessageJson)
 
 
@@ -90,7 +91,7 @@ async def inbox(
     peek: bool,
     everything: bool,
     wait: bool,
-    patience: timedelta | None,
+    longest_wait: timedelta | None,
     limit: int,
 ) -> list[ListedMessage]:
     """Read your mail, and mark what was shown as read.
@@ -107,8 +108,8 @@ async def inbox(
     mailboxes = [Mailbox(board, marks_read=not peek)]
     if is_person() and board.identity != TOWER:
         mailboxes.append(Mailbox(board.acting_as(TOWER), not peek and stands_in_for_tower()))
-    if wait or patience is not None:
-        page = await _wait_for_mail(mailboxes, everything, limit, patience)
+    if wait or longest_wait is not None:
+        page = await _wait_for_mail(mailboxes, everything, limit, longest_wait)
     else:
         page = await _read(mailboxes, everything, limit)
     if not everything:
@@ -133,7 +134,7 @@ async def _read(mailboxes: list[Mailbox], everything: bool, limit: int) -> list[
 
 
 async def _wait_for_mail(
-    mailboxes: list[Mailbox], everything: bool, limit: int, patience: timedelta | None
+    mailboxes: list[Mailbox], everything: bool, limit: int, longest_wait: timedelta | None
 ) -> list[ListedMessage]:
     """Only new mail. Mail to tower that stays unread ends the wait if it came since this began."""
     own, *others = mailboxes
@@ -146,7 +147,7 @@ async def _wait_for_mail(
     peeking = [Mailbox(board, marks_read=False) for board, _ in mailboxes]
     # Read outside the time-out, which must not fall between marking mail and showing it.
     while not (page := await read_new(mailboxes)):
-        with within(patience, "mail"):
+        with within(longest_wait, "mail"):
             async with own.board.watch() as updates:
                 async for _ in updates:
                     if await read_new(peeking):

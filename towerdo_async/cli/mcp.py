@@ -9,7 +9,8 @@ import click
 
 from ..agents.identity import starting_agent
 from ..agents.identity.binding import bound
-from .command import board_options, run
+from .event_loop import run
+from .shared_options import board_options
 
 may_act_as_option = click.option(
     "--may-act-as",

@@ -11,9 +11,11 @@ from ..text.styled import spaced
 from ..views.needs import Need
 from ..views.widen import widen
 from .caller import is_person, name_to_type
-from .command import board_options, caveats_of, opened, option_value, prints, remark, reporting, run
-from .output import echo_lines, hint, json_option, json_text, wall_clock
+from .command import caveats_of, opened, option_value, prints, remark, reporting
+from .event_loop import run
+from .output import echo_lines, hint, json_text, wall_clock
 from .parameters import limit_option
+from .shared_options import board_options, json_option
 
 NEEDS_SHOWN = 20
 
@@ -25,8 +27,8 @@ class ListedNeed(Need, frozen=True, kw_only=True):
     """Each would settle it. The usual one is first, and a word in capitals is for you to fill."""
 
 
-def _listed(board: Board, need: Need) -> ListedNeed:
-    commands = settling_commands(need, name_to_type(board.identity, need.identity))
+def _listed(need: Need) -> ListedNeed:
+    commands = settling_commands(need, name_to_type(need.identity))
     return widen(need, ListedNeed, commands=commands)
 
 
@@ -45,7 +47,7 @@ async def _follow(location: str | None, identity: str | None, as_json: bool) -> 
     async with opened(location, identity, read_only=True) as board:
         echo_lines(([caveat] for caveat in await caveats_of(board, skipped=True)), err=True)
         async for need in _viewer(board).follow_needs():
-            listed = _listed(board, need)
+            listed = _listed(need)
             if as_json:
                 click.echo(json_text(listed).encode())
             else:
@@ -59,12 +61,14 @@ async def _list(board: Board, everything: bool, limit: int | None) -> list[Liste
     found = await _viewer(board).needs(limit=limit and limit + 1)
     if limit and len(found) > limit:
         remark(f"Those are the oldest {limit:,}. For the rest: towerdo needs --all")
-    return [_listed(board, need) for need in found[:limit]]
+    return [_listed(need) for need in found[:limit]]
 
 
 @click.command()
 @click.option("-f", "--follow", is_flag=True, help="Go on, and print each new one as it comes.")
-@click.option("-a", "--all", "everything", is_flag=True, help="More than the oldest 20.")
+@click.option(
+    "-a", "--all", "everything", is_flag=True, help=f"More than the oldest {NEEDS_SHOWN}."
+)
 @limit_option
 @json_option
 @board_options

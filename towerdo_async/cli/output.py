@@ -11,23 +11,20 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import TextIO
 
 import click
 import msgspec
 
 from ..core import limits
-from ..core.text import ACTIVE, quote
+from ..core.text import ACTIVE
 from ..text.styled import Line, Part, Styled, plain, styled
 
-GAP = "  "
+GAP = INDENT = "  "
 # Fitting takes about a millisecond a row, so a longer table is aligned and left uncut.
 MOST_FITTED_ROWS = 1_000
 # Work that ends sooner than this shows no indicator.
 PROGRESS_DELAY_SECONDS = 0.5
-
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
 def is_terminal(stream: TextIO) -> bool:
@@ -72,12 +69,12 @@ def json_bytes(value: object) -> bytes:
 def table(headings: Sequence[str], rows: Iterable[Line]) -> None:
     """Print columns that fit the terminal; when piped, whole tab-separated rows and no heading."""
     if is_terminal(sys.stdout):
-        echo_lines(aligned(headings, rows))
+        echo_lines(_aligned(headings, rows))
     else:
         click.echo("".join("\t".join(map(plain, row)) + "\n" for row in rows), nl=False)
 
 
-def aligned(headings: Sequence[str], rows: Iterable[Line], indent: str = "") -> list[Line]:
+def _aligned(headings: Sequence[str], rows: Iterable[Line], indent: str = "") -> list[Line]:
     """The lines of a table, without its empty columns. On a terminal, cut to fit it."""
     body = [[Styled(plain(part), styled(part).style) for part in row] for row in rows]
     used = [index for index in range(len(headings)) if any(row[index].text for row in body)]
@@ -92,6 +89,19 @@ def aligned(headings: Sequence[str], rows: Iterable[Line], indent: str = "") -> 
     return [[indent, *_padded(row, widths)] for row in body]
 
 
+def columns(rows: Sequence[Line]) -> list[Line]:
+    """An indented table with no headings."""
+    return _aligned([""] * len(rows[0]), rows, INDENT) if rows else []
+
+
+def titled(title: str, lines: Sequence[Line], left_out: int, command: str) -> list[Line]:
+    """Nothing without `lines`. `command` is the `towerdo` command that shows those left out."""
+    if not lines:
+        return []
+    more = Styled(f"{INDENT}and {left_out:,} more: towerdo {command}", "dim")
+    return [[Styled(title, "bold")], *lines, *([[more]] if left_out > 0 else [])]
+
+
 def _padded(row: list[Styled], widths: list[int]) -> Iterator[Part]:
     padding = ""
     for cell, width in zip(row, widths, strict=True):
@@ -102,31 +112,32 @@ def _padded(row: list[Styled], widths: list[int]) -> Iterator[Part]:
 
 
 @contextmanager
-def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(label: str) -> Iterator[Callable[[float], None]]:
     """Show on a terminal's stderr that work goes on, and erase that at the end.
 
-    Gives a function to call with each amount done. Print nothing inside the block.
+    Gives a function to call with the share done, from 0 to 1. Print nothing inside the block.
     """
-    done, finished = 0, threading.Event()
+    done: float | None = None
+    finished = threading.Event()
 
-    def advance(amount: int) -> None:
+    def set_share(share: float) -> None:
         nonlocal done
-        done += amount
+        done = share
 
     def draw() -> None:
         if not finished.wait(PROGRESS_DELAY_SECONDS):
             from .terminal import show_progress
 
-            show_progress(label, total, lambda: done, finished)
+            show_progress(label, lambda: done, finished)
 
     if not is_terminal(sys.stderr):
-        yield advance
+        yield set_share
         return
     # A thread, so that it keeps moving while the work holds the event loop.
     drawing = threading.Thread(target=draw, daemon=True)
     drawing.start()
     try:
-        yield advance
+        yield set_share
     finally:
         finished.set()
         drawing.join()
@@ -134,30 +145,6 @@ def progress(label: str, total: int | None = None) -> Iterator[Callable[[int], N
 
 def wall_clock() -> float:
     return time.time() * limits.SECOND
-
-
-_UNITS = {"w": 7 * limits.DAY, "d": limits.DAY, "h": limits.HOUR, "m": limits.MINUTE}
-_UNITS |= {"s": limits.SECOND, "ms": 1}
-_UNIT = r"(ms|weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms])"
-_AMOUNT = rf"(\d{{1,7}}(?:\.\d+)?)\s*{_UNIT}\s*"
-
-
-def parse_duration(text: str) -> timedelta:
-    """Read "90s", "1h30m" or "2 days". It serves as a click `type=`."""
-    spelled = text.strip().lower()
-    if not re.fullmatch(f"(?:{_AMOUNT}){{1,6}}", spelled):
-        raise ValueError(
-            f"{quote(text)} is not a duration; give a number and a unit, such as 90s, 15m, 6h or 7d"
-        )
-    amounts = re.findall(_AMOUNT, spelled)
-    sizes = (float(number) * (_UNITS.get(unit) or _UNITS[unit[0]]) for number, unit in amounts)
-    return timedelta(milliseconds=sum(sizes))
-
-
-def exact_duration(milliseconds: int) -> str:
-    """The form that `parse_duration` reads back unchanged."""
-    unit = next(unit for unit, size in _UNITS.items() if milliseconds % size == 0)
-    return f"{milliseconds // _UNITS[unit]}{unit}"
 
 
 def byte_size(size: int) -> str:
@@ -169,6 +156,8 @@ def byte_size(size: int) -> str:
 
 def _painted(part: Part) -> str:
     text, style = plain(part), styled(part).style
-    if style in ("bold", "dim"):
-        return click.style(text, bold=style == "bold" or None, dim=style == "dim" or None)
+    if style == "bold":
+        return click.style(text, bold=True)
+    if style == "dim":
+        return click.style(text, dim=True)
     return click.style(text, fg=style) if style else text

@@ -16,8 +16,10 @@ from ..core.errors import BoardError
 from ..core.records import KEY_PATTERN
 from ..core.spelling import key_meant
 from ..core.text import duration, well_formed
-from .command import Callback, opened, run
-from .output import parse_duration
+from .command import opened
+from .event_loop import run
+from .shared_options import Callback
+from .times import parse_duration
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -150,7 +152,7 @@ limit_option = click.option(
 )
 timeout_option = click.option(
     "--timeout",
-    "patience",
+    "longest_wait",
     type=parse_duration,
     metavar="DURATION",
     help="Give up waiting after this long, such as 90s or 5m.",
@@ -158,9 +160,10 @@ timeout_option = click.option(
 
 
 @contextmanager
-def within(patience: timedelta | None, awaited: str) -> Iterator[None]:
-    with anyio.move_on_after(None if patience is None else patience.total_seconds()) as scope:
+def within(longest_wait: timedelta | None, awaited: str) -> Iterator[None]:
+    seconds = None if longest_wait is None else longest_wait.total_seconds()
+    with anyio.move_on_after(seconds) as scope:
         yield
-    if patience is not None and scope.cancelled_caught:
-        waited = duration(patience / timedelta(milliseconds=1))
+    if longest_wait is not None and scope.cancelled_caught:
+        waited = duration(longest_wait / timedelta(milliseconds=1))
         raise click.ClickException(f"waited {waited} for {awaited}; try again, or raise --timeout")

@@ -9,7 +9,7 @@ import click
 
 from ..core import limits
 from ..core.text import quote
-from .output import parse_duration
+from .times import parse_duration
 
 EXAMPLES = 'an age such as 8h, a time such as 22:00, or a date such as "2026-03-01 14:30"'
 
@@ -20,7 +20,8 @@ def parse_past(text: str) -> datetime | timedelta:
         return parse_duration(text.lower().removesuffix("ago"))
     with suppress(ValueError):
         now, clock = datetime.now(), datetime.strptime(text.strip(), "%H:%M").time()
-        return (datetime.combine(now, clock) - timedelta(clock > now.time())).astimezone()
+        today = datetime.combine(now, clock)
+        return (today if today <= now else today - timedelta(days=1)).astimezone()
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text.strip().upper()).astimezone()
     raise ValueError(f"{quote(text)} is not a time; give {EXAMPLES}")

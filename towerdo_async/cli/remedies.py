@@ -54,7 +54,11 @@ def refusal_lines(error: BoardError, command: click.Command | None = None) -> li
     """A field is spelled as the option or argument of `command` that gives it."""
 
     def spell(field: str) -> str:
-        for parameter in command.params if command else ():
+        parameters = command.params if command else ()
+        # An option of that very name comes first: `--board` is also held as "location".
+        if any(f"--{field}" in parameter.opts for parameter in parameters):
+            return f"--{field}"
+        for parameter in parameters:
             if parameter.name == field:
                 is_option = isinstance(parameter, click.Option)
                 return max(parameter.opts, key=len) if is_option else field.upper()

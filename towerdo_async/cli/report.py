@@ -16,21 +16,21 @@ from ..core.text import cut
 from ..text.amounts import amount, time_spent, usage_text
 from ..text.needs import settling_commands
 from ..text.states import STATE_GLYPHS, STATE_STYLES, tally
-from ..text.styled import Line, Styled
+from ..text.styled import Line, Styled, spaced
 from ..text.words import plural
 from ..views.needs import Need
 from ..views.report import Report, ReportedTask
 from ..views.stats import SETBACKS, Stats, StatsBy, Totals
-from .caller import name_to_type_for_tower
+from .caller import name_to_type
 from .command import reporting
-from .output import aligned, echo, echo_lines, hint, table
+from .output import INDENT, columns, echo, echo_lines, hint, table, titled
 from .periods import local_time, since_option
 
 # So that the report stays at about a screen: the most rows under each heading.
-MOST_NEEDS, MOST_DONE, MOST_OTHERS = 5, 5, 3
+MOST_NEEDS = MOST_DONE = MOST_WORKERS = 5
+MOST_OTHERS = 3
 MOST_USAGE_COLUMNS = 12
 TEXT_CHARS = 160
-INDENT = "  "
 
 
 def _print_report(report: Report) -> None:
@@ -47,7 +47,7 @@ def _print_report(report: Report) -> None:
         _retried(report),
         _workers(report.workers),
     ]
-    echo_lines([line for section in sections if section for line in (*section, [])][:-1])
+    echo_lines(spaced(filter(None, sections)))
 
 
 def _headline(report: Report) -> list[Line]:
@@ -57,17 +57,13 @@ def _headline(report: Report) -> list[Line]:
     lines: list[Line] = [[done, period, f"; {tally(counts)}" if counts else ""]]
     if total.attempts:
         spent = f"{time_spent(total.running)} of work in {plural(total.attempts, 'attempt')}"
-        lines.append([spent, f"; {cut(usage_text(total.usage), TEXT_CHARS)}" * bool(total.usage)])
+        usage = f"; {cut(usage_text(total.usage), TEXT_CHARS)}" if total.usage else ""
+        lines.append([spent, usage])
     return lines
 
 
 def _section(title: str, count: int, lines: Sequence[Line], most: int, rest: str) -> list[Line]:
-    more = [[Styled(f"{INDENT}and {count - most:,} more: {rest}", "dim")]] * (count > most)
-    return [[Styled(f"{title} ({count:,})", "bold")], *lines, *more] if count else []
-
-
-def _columns(rows: Sequence[Line]) -> list[Line]:
-    return aligned([""] * len(rows[0]), rows, INDENT) if rows else []
+    return titled(f"{title} ({count:,})", lines, count - most, rest)
 
 
 def _needs(title: str, needs: list[Need]) -> list[Line]:
@@ -77,11 +73,11 @@ def _needs(title: str, needs: list[Need]) -> list[Line]:
         whose = "" if need.identity == TOWER else f" for {need.identity}"
         kind = "" if need.kind == "failure" else f"{need.kind}{whose}: "
         yield [INDENT, mark, " ", Styled(need.key, "bold"), f"  {kind}{_one_line(need.text)}"]
-        commands = settling_commands(need, name_to_type_for_tower())
+        commands = settling_commands(need, name_to_type(need.identity))
         yield [INDENT * 2, Styled("  or  ".join(commands), "cyan")]
 
     shown = [line for need in needs[:MOST_NEEDS] for line in lines(need)]
-    return _section(title, len(needs), shown, MOST_NEEDS, "towerdo needs --as tower")
+    return _section(title, len(needs), shown, MOST_NEEDS, "needs --as tower")
 
 
 def _tasks(title: str, report: Report, state: State, most: int) -> list[Line]:
@@ -95,8 +91,8 @@ def _tasks(title: str, report: Report, state: State, most: int) -> list[Line]:
 
     tasks = [task for task in report.tasks if task.state == state and not task.group]
     latest = nlargest(most, reversed(tasks), key=lambda task: task.updated_at)[::-1]
-    rest = f"towerdo list --state {state}"
-    return _section(title, len(tasks), _columns(list(map(row, latest))), most, rest)
+    rest = f"list --state {state}"
+    return _section(title, len(tasks), columns(list(map(row, latest))), most, rest)
 
 
 def _retried(report: Report) -> list[Line]:
@@ -116,8 +112,8 @@ def _retried(report: Report) -> list[Line]:
         ]
         for task, attempt in nlargest(MOST_OTHERS, setbacks, key=lambda pair: pair[1].started)[::-1]
     ]
-    rest = "towerdo report --html report.html"
-    return _section("Retried", len(setbacks), _columns(rows), MOST_OTHERS, rest)
+    rest = "report --html report.html"
+    return _section("Retried", len(setbacks), columns(rows), MOST_OTHERS, rest)
 
 
 def _workers(workers: list[Totals]) -> list[Line]:
@@ -130,9 +126,9 @@ def _workers(workers: list[Totals]) -> list[Line]:
             time_spent(worker.running),
             cut(usage_text(worker.usage), TEXT_CHARS),
         ]
-        for worker in busy[:MOST_NEEDS]
+        for worker in busy[:MOST_WORKERS]
     ]
-    return _section("Workers", len(busy), _columns(rows), MOST_NEEDS, "towerdo stats --by worker")
+    return _section("Workers", len(busy), columns(rows), MOST_WORKERS, "stats --by worker")
 
 
 def _one_line(text: str) -> str:
@@ -170,7 +166,7 @@ def _write_page(report: Report, path: Path) -> None:
     from ..text.page import is_report_page, report_page
 
     try:
-        # One slip of the tab key, and FILE is the plan or the board.
+        # A slip in completing FILE must not overwrite the plan or the board.
         if path.is_file() and path.suffix.lower() not in (".html", ".htm"):
             with path.open("rb") as file:
                 if (start := file.read(1_000)) and not is_report_page(start):

@@ -9,9 +9,13 @@ import click
 
 from ..board import Board, open_board
 from ..text.styled import Style, Styled
-from .command import board_options, on_board, run
-from .output import echo_lines, is_terminal, parse_duration
+from .caller import identify
+from .command import on_board
+from .event_loop import run
+from .output import echo_lines, is_terminal
 from .parameters import key_argument, labels_option, split_commas
+from .shared_options import board_options
+from .times import parse_duration
 
 _PASSED_ON = "towerdo.passed_on"
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
@@ -97,6 +101,7 @@ def run_plan(
             f'Name a coding agent ({", ".join(HOSTS)}), or a command after "--".'
         )
     host = words[0] if words and words[0] in HOSTS else None
+    identify(identity)  # for the commands that the summary suggests
 
     async def work() -> bool:
         async with open_board(location, identity=identity or host or "runner") as board:

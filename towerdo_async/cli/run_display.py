@@ -1,6 +1,5 @@
 """What `towerdo run` prints: a line as each attempt starts and ends, and how the run ended."""
 
-import os
 import sys
 import time
 from collections.abc import Iterator
@@ -12,16 +11,17 @@ import click
 from ..agents import PlanStalled, RunEvent
 from ..board import Board
 from ..core.identity import TOWER
-from ..text.needs import need_lines
-from ..text.styled import Line, Style, Styled
+from ..text.needs import need_page, settling_commands
+from ..text.styled import Line, Style, Styled, spaced
 from ..text.words import brief, plural
-from .caller import name_to_type_for_tower
+from ..workers.standstill import REASONS_SHOWN
+from .caller import name_to_type
+from .errors import discard_output
 from .output import echo_lines, is_terminal, json_bytes
 
 if TYPE_CHECKING:
     from .run_progress import LiveTasks
 
-REASONS_SHOWN = 10
 _STYLES: dict[str, Style] = {"done": "green", "failed": "red", "started": "", "merging": ""}
 
 
@@ -50,33 +50,36 @@ class RunDisplay(ExitStack):
                 if event.kind != "output":
                     click.echo(json_bytes(event._asdict()))
             elif line := _line(event):
-                self._tasks.print(line) if self._tasks else echo_lines([line])
+                if self._tasks:
+                    self._tasks.print(line)
+                else:
+                    echo_lines([line])
 
     async def sum_up(self, board: Board, stalled: PlanStalled | None) -> None:
-        lines: list[Line] = []
-        if stalled is None:
-            tasks = (await board.view()).tasks
-            closed = (tasks[key] for key in self._done if key in tasks)
+        view, done = await board.view(), f"{plural(len(self._done), 'task')} done"
+        lines: list[Line]
+        if stalled is not None:
+            # As in `towerdo report`, a group has no work of its own and is not counted.
+            left = [task for task in map(view.find, stalled.reasons) if task and not task.group]
+            lines = [[f"{done}, {len(left):,} left."], *await _what_is_in_the_way(board, stalled)]
+        elif view.tasks:
+            closed = filter(None, map(view.find, self._done))
             branches = sorted({task.branch for task in closed if task.branch and task.commit})
             merged = f", and merged into {brief(branches)}" if branches else ""
-            done = f"Nothing is left to do: {plural(len(self._done), 'task')} done{merged}."
-            lines.append([done if tasks else f"There are no tasks on {board.location}."])
+            lines = [[f"Nothing is left to do: {done}{merged}."]]
         else:
-            lines.append(
-                [f"{plural(len(self._done), 'task')} done, {len(stalled.reasons):,} left."]
-            )
-            lines += await _what_is_in_the_way(board, stalled)
+            lines = [[f"There are no tasks on {board.location}."]]
         with _reader_may_leave():
             echo_lines(lines, err=self._as_json)
 
 
 @contextmanager
 def _reader_may_leave() -> Iterator[None]:
-    """The night's work goes on, and ends with the right status, after a pipe has closed."""
+    """A closed pipe must not stop the run, or change its exit status."""
     try:
         yield
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
 
 
 def _line(event: RunEvent) -> Line | None:
@@ -104,5 +107,6 @@ async def _what_is_in_the_way(board: Board, stalled: PlanStalled) -> list[Line]:
     ]
     if len(others) > REASONS_SHOWN:
         others[REASONS_SHOWN:] = [f"  and {len(others) - REASONS_SHOWN:,} more"]
-    acting_as = name_to_type_for_tower()
-    return [*need_lines(needs, await board.now(), acting_as), *([line] for line in others)]
+    now = await board.now()
+    pages = (need_page(n, now, settling_commands(n, name_to_type(n.identity))) for n in needs)
+    return [*spaced(pages), *([line] for line in others)]

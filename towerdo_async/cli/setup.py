@@ -4,20 +4,21 @@ import shlex
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 from msgspec import Struct
 
 from ..agents.hosts import HOSTS, Host
 from ..agents.setup import allows_tools, host_edits, is_connected, sharing
-from ..agents.setup.edit import apply_all
+from ..agents.setup.edit import Edit, apply_all
 from ..agents.setup.entries import THIS_INSTALLATION, is_our_program
 from ..board import open_board
 from ..core.identity import label
 from ..system.paths import project_root
 from ..text.styled import Style, Styled
-from .command import board_options, prints, run
+from .command import prints
+from .event_loop import run
 from .mcp import may_act_as_option, require_sdk
-from .output import echo, echo_lines, json_option, print_json
+from .output import echo, echo_lines, print_json
+from .shared_options import board_options, json_option, was_typed
 
 _DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 
@@ -91,45 +92,53 @@ def setup(
     if not remove:
         if program is None:
             require_sdk()
-        if location and _was_typed("location"):
+        if location and was_typed("location"):
             board = run(_safe_to_write(location))
             options += ["--board", board]
-        if identity is not None and _was_typed("identity"):
+        if identity is not None and was_typed("identity"):
             options += ["--as", label(identity)]
         server = [*(program or THIS_INSTALLATION), "mcp", *options]
         server += [word for name in may_act_as for word in ("--may-act-as", label(name))]
         hook = [*(program or THIS_INSTALLATION), "hook", host, *options]
     edits = host_edits(chosen, None if user else root, server, hook)
-    # A file board's location is an absolute path, and any other is a database's URL.
-    is_database = board is not None and not Path(board).is_absolute()
-
-    if no_share:
-        pointer, notes = sharing.unshare(root)
-    elif remove:
-        pointer, notes = [], sharing.left_shared(root)
-    elif is_database:
-        pointer, notes = [], []
-    else:
-        pointer, notes = sharing.share(root, Path(board) if board else None)
-    if board and (no_share or not pointer):
-        notes.append(f"For the commands that you and the agent run, set TOWERDO_BOARD={board}")
+    sharing_edits, notes = _share_board(root, board, no_share=no_share, remove=remove)
     if location and not board and not remove:
         notes.append("TOWERDO_BOARD is set, and wins wherever the host is started with it.")
-    if is_database:
-        notes.append("No password is written. If one is needed, put it in ~/.pgpass.")
     if not remove:
         notes.append(_permission_note(chosen, allowed=allows_tools(chosen, edits)))
-        notes += [] if user else _worktree_notes(chosen, root)
+        if not user:
+            notes += _worktree_notes(chosen, root)
     if not remove and not dry_run and any(edit.before != edit.after for edit in edits):
         if not user and program is None:
             notes.append("The files hold this machine's paths; to commit them, use --command.")
         notes.append(f"Restart {chosen.title} and {chosen.approval}.")
 
-    edits += pointer
+    edits += sharing_edits
     if not dry_run:
         apply_all(edits)
     files = [FileChange(str(e.path), e.action, e.diff()) for e in edits if e.before or e.after]
     (print_json if as_json else _show)(SetupReport(dry_run, files, notes))
+
+
+def _share_board(
+    root: Path, board: str | None, *, no_share: bool, remove: bool
+) -> tuple[list[Edit], list[str]]:
+    """The edits that decide which board the worktrees use, and what to say of that."""
+    # A file board's location is an absolute path, and any other is a database's URL.
+    is_database = board is not None and not Path(board).is_absolute()
+    if no_share:
+        edits, notes = sharing.unshare(root)
+    elif remove:
+        edits, notes = [], sharing.left_shared(root)
+    elif is_database:
+        edits, notes = [], []
+    else:
+        edits, notes = sharing.share(root, Path(board) if board else None)
+    if board and (no_share or not edits):
+        notes.append(f"For the commands that you and the agent run, set TOWERDO_BOARD={board}")
+    if is_database:
+        notes.append("No password is written. If one is needed, put it in ~/.pgpass.")
+    return edits, notes
 
 
 def _permission_note(host: Host, *, allowed: bool) -> str:
@@ -151,11 +160,6 @@ def _worktree_notes(host: Host, root: Path) -> list[str]:
     lines = [f"The worktree {path} has no tools or hooks." for path in lacking]
     remedy = f"`towerdo setup {host.name} --user` gives them to every worktree."
     return [*lines, f"These tools and hooks are for this folder only; {remedy}"]
-
-
-def _was_typed(parameter: str) -> bool:
-    source = click.get_current_context().get_parameter_source(parameter)
-    return source is ParameterSource.COMMANDLINE
 
 
 async def _safe_to_write(location: str) -> str:

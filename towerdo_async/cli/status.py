@@ -17,7 +17,7 @@ from ..views.overview import Overview
 from ..views.tasks import OPEN_STATES, REASON_CHARS
 from .caller import is_person
 from .command import option_value, reporting
-from .output import aligned, echo_lines
+from .output import columns, echo_lines, titled
 
 SECTION_ROWS = 10
 
@@ -59,12 +59,8 @@ def _tasks_section(overview: Overview, state: State) -> list[Line]:
 
 
 def _section(title: str, shown: Iterable[Line], total: int, command: str) -> list[Line]:
-    if not (rows := list(shown)):
-        return []
-    lines = [[Styled(title, "bold")], *aligned([""] * len(rows[0]), rows, "  ")]
-    if total > len(rows):
-        lines.append([Styled(f"  and {total - len(rows):,} more: towerdo {command}", "dim")])
-    return lines
+    rows = list(shown)
+    return titled(title, columns(rows), total - len(rows), command)
 
 
 def _notices(overview: Overview) -> list[Line]:
@@ -87,7 +83,7 @@ def _notices(overview: Overview) -> list[Line]:
 
 
 @click.command()
-@reporting(_print_overview, read_only=True, warns=False, names_likely_board=False)
+@reporting(_print_overview, read_only=True, warns=False)
 async def status(board: Board) -> Overview:
     """Show what needs you, the open work, and who is around.
 

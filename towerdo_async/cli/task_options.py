@@ -11,7 +11,6 @@ from ..core.fields import FIELDS, Field
 from ..core.records import STATUSES
 from ..core.spelling import CANCELLED, priority_meant, status_meant
 from ..core.text import quote
-from .command import Callback
 from .parameters import (
     all_keys,
     authors,
@@ -21,6 +20,7 @@ from .parameters import (
     text_or_stdin,
     value_options,
 )
+from .shared_options import Callback
 from .times import EXAMPLES, parse_time
 
 LISTS = [field.name for field in FIELDS.values() if field.kind == "list"]
@@ -97,10 +97,8 @@ def field_options(*, editing: bool) -> Callable[[Callback], Callback]:
             options.append(_option(field, *letter, flag, field.name, help=help))
     for listed in LISTS if editing else ():
         for verb in ("add", "remove"):
-            flag, help = (
-                f"--{verb}-{option_name(listed)}",
-                f"{verb.title()} one, and keep the rest.",
-            )
+            flag = f"--{verb}-{option_name(listed)}"
+            help = f"{verb.title()} one, and keep the rest."
             options.append(_option(FIELDS[listed], flag, f"{verb}_{listed}", help=help))
 
     def decorate(callback: Callback) -> Callback:

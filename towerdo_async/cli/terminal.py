@@ -43,12 +43,10 @@ def _cell(cell: Styled) -> Text:
     return Text.assemble(cell, no_wrap=True, overflow="ellipsis", justify="default")
 
 
-def show_progress(
-    label: str, total: int | None, done: Callable[[], int], finished: threading.Event
-) -> None:
-    """Draw on stderr until `finished`, and then erase it."""
+def show_progress(label: str, share: Callable[[], float | None], finished: threading.Event) -> None:
+    """Draw on stderr until `finished`, and then erase it. Work that tells its share gets a bar."""
     name = TextColumn("{task.description}", markup=False)
-    amount = (BarColumn(), TaskProgressColumn()) if total else ()
+    amount = (BarColumn(), TaskProgressColumn()) if share() is not None else ()
     with Progress(
         SpinnerColumn(),
         name,
@@ -59,6 +57,6 @@ def show_progress(
         redirect_stdout=False,
         redirect_stderr=False,
     ) as display:
-        task = display.add_task(inert(label), total=total)
+        task = display.add_task(inert(label), total=1)
         while not finished.wait(FRAME_SECONDS):
-            display.update(task, completed=done(), refresh=True)
+            display.update(task, completed=share(), refresh=True)

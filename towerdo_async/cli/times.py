@@ -1,4 +1,4 @@
-"""Moments as people type them. Without a zone they are in the machine's local time."""
+"""Durations and moments as people type them. A moment without a zone is in local time."""
 
 import re
 from contextlib import suppress
@@ -6,14 +6,36 @@ from datetime import date, datetime, time, timedelta
 
 from ..core import limits
 from ..core.text import quote
-from .output import parse_duration
 
 EXAMPLES = '2h, 18:00, "tomorrow 9am", friday or "2030-01-31 09:00"'
+
+_UNITS = {"w": 7 * limits.DAY, "d": limits.DAY, "h": limits.HOUR, "m": limits.MINUTE}
+_UNITS |= {"s": limits.SECOND, "ms": 1}
+_UNIT = r"(ms|weeks?|days?|hours?|hrs?|minutes?|mins?|seconds?|secs?|[wdhms])"
+_AMOUNT = rf"(\d{{1,7}}(?:\.\d+)?)\s*{_UNIT}\s*"
 
 _WEEKDAYS = "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"
 _DAY = r"today|tomorrow|\d{4}-\d\d-\d\d|" + "|".join(f"{day}|{day[:3]}" for day in _WEEKDAYS)
 _CLOCK = r"(?P<hour>\d\d?)(?::(?P<minute>\d\d))? ?(?P<half>am|pm)?"
 _NAMED_TIMES = {"noon": "12:00", "midnight": "00:00"}
+
+
+def parse_duration(text: str) -> timedelta:
+    """Read "90s", "1h30m" or "2 days". It serves as a click `type=`."""
+    spelled = text.strip().lower()
+    if not re.fullmatch(f"(?:{_AMOUNT}){{1,6}}", spelled):
+        raise ValueError(
+            f"{quote(text)} is not a duration; give a number and a unit, such as 90s, 15m, 6h or 7d"
+        )
+    amounts = re.findall(_AMOUNT, spelled)
+    sizes = (float(number) * (_UNITS.get(unit) or _UNITS[unit[0]]) for number, unit in amounts)
+    return timedelta(milliseconds=sum(sizes))
+
+
+def exact_duration(milliseconds: int) -> str:
+    """The form that `parse_duration` reads back unchanged."""
+    unit = next(unit for unit, size in _UNITS.items() if milliseconds % size == 0)
+    return f"{milliseconds // _UNITS[unit]}{unit}"
 
 
 def parse_time(text: str, now: datetime | None = None) -> datetime | timedelta | int:
@@ -51,8 +73,10 @@ def _day(name: str | None, today: date) -> tuple[date, int]:
     """The day, and after how many days that name means another."""
     if name is None:
         return today, 1
-    if name in ("today", "tomorrow"):
-        return today + timedelta(name == "tomorrow"), 0
+    if name == "today":
+        return today, 0
+    if name == "tomorrow":
+        return today + timedelta(days=1), 0
     for number, weekday in enumerate(_WEEKDAYS):
         if weekday.startswith(name):
             return today + timedelta((number - today.weekday()) % 7), 7
@@ -63,4 +87,6 @@ def _clock(found: re.Match[str]) -> time:
     hour, half = int(found["hour"]), found["half"]
     if not (1 <= hour <= 12 if half else found["minute"]):
         raise ValueError("a bare number could be an hour of either half of the day, or a delay")
-    return time(hour % 12 + 12 * (half == "pm") if half else hour, int(found["minute"] or 0))
+    if half:
+        hour = hour % 12 + (12 if half == "pm" else 0)
+    return time(hour, int(found["minute"] or 0))

@@ -7,9 +7,12 @@ from importlib.util import find_spec
 
 import click
 
+from ..board import open_board
 from ..core.identity import TOWER
-from .command import board_options, opened, run
+from .command import opened
+from .event_loop import run
 from .output import is_terminal, progress
+from .shared_options import board_options
 
 
 @click.command()
@@ -42,7 +45,7 @@ async def _show(words: str, location: str | None, identity: str | None) -> None:
     async with opened(location, identity, read_only=True) as board:
         with progress(f"Reading {board.location}"):
             await board.view()  # a board that cannot be read is refused before the screen clears
-        as_tower = partial(opened, location, TOWER, read_only=False)
+        as_tower = partial(open_board, location, identity=TOWER)
         app = Top(board, as_tower, task_diff, words)
         showing = asyncio.create_task(app.run_async())
         try:

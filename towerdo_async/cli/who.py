@@ -2,7 +2,7 @@
 
 import click
 
-from ..agents.identity import whereabouts
+from ..agents.identity.whereabouts import whereabouts
 from ..board import Board
 from ..core.text import well_formed
 from ..text.styled import Line, Styled

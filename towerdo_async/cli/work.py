@@ -79,7 +79,7 @@ async def claim(board: Board, key: str) -> ClaimedTask:
 )
 @reporting(_print_claimed, read_only=False)
 async def claim_next(
-    board: Board, labels: tuple[str, ...], wait: bool, patience: timedelta | None, resume: bool
+    board: Board, labels: tuple[str, ...], wait: bool, longest_wait: timedelta | None, resume: bool
 ) -> ClaimedTask:
     """Claim the most urgent ready task. Exits with 1 if there is none.
 
@@ -92,8 +92,8 @@ async def claim_next(
       key=$(towerdo next --timeout 5m --json | jq -r .key)
     """
     task = await board.claim_next(labels=labels, resume=resume)
-    if task is None and (wait or patience is not None):
-        with within(patience, "a task to be ready"):
+    if task is None and (wait or longest_wait is not None):
+        with within(longest_wait, "a task to be ready"):
             task = await board.claim_next(labels=labels, wait=True, resume=resume)
     if task is None:
         lines = ["no task is ready for you; see `towerdo list`, or add --wait"]
@@ -220,7 +220,9 @@ async def note(board: Board, key: str, text: str) -> MessageJson:
 @open_keys_argument
 @timeout_option
 @reporting(announcing("Completed"), read_only=True)
-async def wait(board: Board, keys: tuple[str, ...], patience: timedelta | None) -> list[ListedTask]:
+async def wait(
+    board: Board, keys: tuple[str, ...], longest_wait: timedelta | None
+) -> list[ListedTask]:
     """Wait until tasks are done.
 
     It exits with 1 if one is removed, or if it or anything that it waits for has failed or is
@@ -231,7 +233,8 @@ async def wait(board: Board, keys: tuple[str, ...], patience: timedelta | None) 
       towerdo wait parse docs --timeout 30m && make release
     """
     view = await board.view()
-    is_done = all(view.find(key) and view.state(key) == "done" for key in keys)
-    with within(None if is_done else patience, ", ".join(keys)):  # even --timeout 0s may succeed
+    if all(view.find(key) and view.state(key) == "done" for key in keys):
+        longest_wait = None  # so that even --timeout 0s succeeds
+    with within(longest_wait, ", ".join(keys)):
         tasks = await board.wait_until_done(keys)
     return await board.describe(tasks)

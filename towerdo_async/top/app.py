@@ -31,6 +31,8 @@ TICK_SECONDS = 1.0
 REST_SECONDS = 0.1
 REST_FACTOR = 4
 
+_LISTS = "who", "mail", "findings", "conflicts"
+
 KEYS = {
     "↑ ↓ j k": "Move within a pane; also PgUp, PgDn, g and G",
     "← → h l Tab": "Move between panes",
@@ -77,7 +79,7 @@ BOARD_ACTIONS = {action.partition("(")[0] for _, action in BOARD_KEYS}
 
 
 class Top(Steering):
-    """Ends with a fault, if there is one."""
+    """The app. Its result is the exception that ended it, or None."""
 
     TITLE = "towerdo top"
     CSS_PATH = "top.tcss"
@@ -91,11 +93,7 @@ class Top(Steering):
     ]
 
     def __init__(
-        self,
-        board: Board,
-        as_tower: OpenBoard,
-        read_diff: ReadDiff,
-        words: str = "",
+        self, board: Board, as_tower: OpenBoard, read_diff: ReadDiff, words: str = ""
     ) -> None:
         super().__init__(board, as_tower, read_diff)
         self._outdated = asyncio.Event()
@@ -106,10 +104,9 @@ class Top(Steering):
         self._page = Static(id="page")
         self._details = VerticalScroll(self._page, id="details", can_maximize=True)
         self._details.border_title = "Details"
-        titles = {name: name.capitalize() for name in ("who", "mail", "findings", "conflicts")}
         self._columns = [Pane(name, name.capitalize(), card_height=2) for name in COLUMNS]
         self._needs = Pane("needs", "Needs you")
-        self._lists = [Pane(name, title) for name, title in titles.items()]
+        self._lists = [Pane(name, name.capitalize()) for name in _LISTS]
         self._activity = Pane("activity", "Activity")
         panes = self._needs, *self._columns, *self._lists, self._activity
         self._panes = {pane.id or "": pane for pane in panes}

@@ -113,10 +113,8 @@ def card(item: Item, now: float) -> list[Line]:
         return [_words(*conflict_row(item))]
     when = Styled(_since(now, item.at).rjust(3), "dim")
     verb = item.verb or ("added" if item.action == "added" else "")
-    author, detail = (
-        Styled(item.by or "", "cyan"),
-        Styled("" if verb else entry_detail(item), "dim"),
-    )
+    author = Styled(item.by or "", "cyan")
+    detail = Styled("" if verb else entry_detail(item), "dim")
     return [_words(when, author, Styled(verb, "bold"), entry_summary(item), detail)]
 
 
@@ -169,7 +167,7 @@ def _task_card(task: ListedTask, now: float) -> list[Line]:
         _words(
             " ",
             Styled("cancelled" if task.state == "cancelled" else "", "dim"),
-            Styled(f"p{task.priority}" * is_urgent, "red"),
+            Styled(f"p{task.priority}" if is_urgent else "", "red"),
             Styled(holder, OWNER_STYLES[task.owner_state] or "dim"),
             _progress_bar(task),
             note,
@@ -219,4 +217,4 @@ def _since(now: float, at: float) -> str:
 
 
 def _words(*parts: Part) -> Line:
-    return [spaced for part in parts if styled(part).text for spaced in (part, " ")][:-1]
+    return [piece for part in parts if styled(part).text for piece in (part, " ")][:-1]

@@ -16,14 +16,6 @@ from .cards import as_text
 
 Answers = Mapping[str, str]
 
-_SCROLLING = [
-    Binding("j", "scroll_down"),
-    Binding("k", "scroll_up"),
-    Binding("space", "page_down"),
-    Binding("g", "scroll_home"),
-    Binding("G", "scroll_end"),
-]
-
 
 class Question(NamedTuple):
     title: str
@@ -36,7 +28,13 @@ class Question(NamedTuple):
 
 
 class Box(VerticalScroll):
-    BINDINGS: ClassVar[list[BindingType]] = [*_SCROLLING]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("j", "scroll_down"),
+        Binding("k", "scroll_up"),
+        Binding("space", "page_down"),
+        Binding("g", "scroll_home"),
+        Binding("G", "scroll_end"),
+    ]
 
 
 class Dialog(ModalScreen[Answers | None]):
@@ -101,7 +99,8 @@ class DiffScreen(ModalScreen[str | None]):
     def compose(self) -> ComposeResult:
         with Box() as box:
             box.border_title = "Diff"
-            box.border_subtitle = "y approves · n rejects · " * self._awaits_decision + "Esc closes"
+            decisions = "y approves · n rejects · " if self._awaits_decision else ""
+            box.border_subtitle = f"{decisions}Esc closes"
             yield Static(as_text(self._lines))
 
     def action_decide(self, decision: str) -> None:

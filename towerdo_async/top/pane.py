@@ -20,10 +20,6 @@ class Pane(ScrollView, can_focus=True):
     class Pointed(Message):
         """The user moved to this pane, or within it."""
 
-        def __init__(self, pane: "Pane") -> None:
-            super().__init__()
-            self.pane = pane
-
     def __init__(self, id: str, title: str, *, card_height: int = 1) -> None:
         super().__init__(id=id)
         self.border_title = self._title = title
@@ -66,10 +62,12 @@ class Pane(ScrollView, can_focus=True):
             self.call_after_refresh(self._point_at, min(self._beyond, shown - 1))
         elif shift and self.scroll_y:
             self.scroll_to(y=self.scroll_y + shift * self._card_height, animate=False)
-        # Most writes change one pane or two, and drawing is the dearest thing that we do.
+        # Most writes change one pane or two, and drawing is slow.
         if shift or (shown, total) != self._counts or self._in_sight() != was_in_sight:
             self._counts = shown, total
-            count = f"{shown:,}{'+' * (shown >= ROWS)}" if total is None else f"{total:,}"
+            count = f"{shown if total is None else total:,}"
+            if total is None and shown >= ROWS:
+                count += "+"
             self.border_title = f"{self._title} {count}"
             self.border_subtitle = f"{shown:,} shown" if shown < (total or 0) else ""
             self.refresh(layout=self.styles.is_auto_height)
@@ -102,7 +100,7 @@ class Pane(ScrollView, can_focus=True):
             self._point_at((offset.y + self.scroll_offset.y) // self._card_height)
 
     def on_focus(self) -> None:
-        self.post_message(self.Pointed(self))
+        self.post_message(self.Pointed())
 
     def _point_at(self, index: int) -> None:
         self._cursor, self._is_pinned = max(min(index, len(self.items) - 1), 0), True
@@ -110,4 +108,4 @@ class Pane(ScrollView, can_focus=True):
         place = Region(0, self._cursor * self._card_height, 1, self._card_height)
         self.scroll_to_region(place, animate=False, immediate=True)
         self.refresh()
-        self.post_message(self.Pointed(self))
+        self.post_message(self.Pointed())

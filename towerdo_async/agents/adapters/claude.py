@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, cast
+from urllib.parse import parse_qsl
 
 from ...core.errors import InvalidInput
 from ..tools import refusal
@@ -52,7 +53,7 @@ class Toolkit(plain.Toolkit):
         ]
 
     def options(self, base: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
-        """A copy of `base` with the tools, leave to use them, and the hooks for the reminder."""
+        """A copy of `base` with the tools, permission to use them, and the reminder's hooks."""
         base = base or ClaudeAgentOptions()
         if not isinstance(base.mcp_servers, dict) or SERVER in base.mcp_servers:
             raise InvalidInput(
@@ -78,8 +79,10 @@ class Toolkit(plain.Toolkit):
     def _environment(self) -> dict[str, str]:
         """Makes the project's own hooks, and commands that the agent runs, act as this agent."""
         location = self.board.location
-        if "://" in location:  # it has lost its password, which the variable may have
-            location = os.environ.get("TOWERDO_BOARD") or location
+        # A board's location has no password, but the variable may, if it names the same board.
+        inherited = os.environ.get("TOWERDO_BOARD", "")
+        if "://" in location and _without_secrets(inherited) == _without_secrets(location):
+            location = inherited
         return {"TOWERDO_IDENTITY": self.board.identity, "TOWERDO_BOARD": location}
 
     async def _before_tool(
@@ -120,3 +123,10 @@ class Toolkit(plain.Toolkit):
         self._in_context = text, event["session_id"]
         output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
         return cast(HookJSONOutput, {"hookSpecificOutput": output})
+
+
+def _without_secrets(url: str) -> tuple[str, dict[str, str]]:
+    """The host and database of a board's URL, and its parameters."""
+    place, _, query = url.partition("://")[2].partition("?")
+    parameters = {name: value for name, value in parse_qsl(query) if "password" not in name}
+    return place.rpartition("@")[2], parameters

@@ -10,8 +10,8 @@ from ...system.paths import project_root
 from ..hosts import CODEX, Host
 from ..identity import Agent, starting_agent
 from ..identity.whereabouts import record_whereabouts
-from .memory import Memory
 from .payload import Payload, read_payload
+from .told_file import ToldFile
 
 __all__ = ["answer", "read_payload"]
 
@@ -24,8 +24,7 @@ async def answer(
         return None
     agent = starting_agent().in_session(event.session_id)
     host = host or agent.host
-    if agent.assignment:
-        identity, location = agent.assignment.identity, agent.assignment.board or location
+    location, identity = agent.board_and_identity(location, identity)
     location = location and _absolute(location)
     # The agent may have left the directory that its server took the board from. Gemini CLI sets
     # this variable too; under Codex it could only have been inherited.
@@ -34,7 +33,8 @@ async def answer(
     worktree = project_root(Path(event.cwd or project))
     occasion = event.occasion(host, project, agent.assignment.task if agent.assignment else None)
 
-    with chdir(project if project.is_dir() else os.curdir):  # which says whose paths these are
+    # A board takes its project, and so the meaning of a relative path, from the working directory.
+    with chdir(project if project.is_dir() else os.curdir):
         async with open_board(
             location, identity=identity or agent.identity, read_only=True, checkpoint=True
         ) as opened:
@@ -45,8 +45,8 @@ async def answer(
             if not (event.agent_id or agent.is_personal):
                 record_whereabouts(board.location, board.identity, host, worktree)
             context = board.location, board.identity, event.session_id or "", event.agent_id or ""
-            with Memory(*context).locked() as memory:
-                text, memory.told = await board.news(occasion, memory.told)
+            with ToldFile(*context).locked() as file:
+                text, file.told = await board.news(occasion, file.told)
     return event.reply(host, text) if text else None
 
 
@@ -55,8 +55,8 @@ def _absolute(location: str) -> str:
 
 
 async def _as_resumed(board: Board, agent: Agent, session: str | None) -> Board:
-    """Under the identity that this conversation had in an earlier process, if it may have that."""
-    earlier = agent.take_up(session) if session else None
+    """`board` under a resumed conversation's earlier identity, unless the new one is in use."""
+    earlier = agent.enter_session(session) if session else None
     if not earlier or board.identity != agent.name or await board.tasks(owner=agent.name, limit=1):
         return board
     return board.acting_as(agent.inherit_from(earlier) or board.identity)

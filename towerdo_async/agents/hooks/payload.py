@@ -75,7 +75,7 @@ class Payload(msgspec.Struct):
 
     def reply(self, host: Host | None, text: str) -> dict[str, Any]:
         if self.moment == "stop" and host is not CLAUDE:
-            # The others' only way to a model that is stopping: the reason is its next prompt.
+            # The other hosts pass text to a stopping model only as the reason for a block.
             return {"decision": "block", "reason": text}
         output = {"hookEventName": self.hook_event_name, "additionalContext": text}
         return {"hookSpecificOutput": output}

@@ -13,11 +13,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..hosts import HOSTS, Host
-from . import notebook
+from . import agent_files
 from .processes import Process, ancestors, is_running
-from .whereabouts import Whereabouts, whereabouts
-
-__all__ = ["Agent", "Assignment", "Whereabouts", "command_label", "starting_agent", "whereabouts"]
 
 
 class Assignment(NamedTuple):
@@ -32,17 +29,18 @@ class Agent(NamedTuple):
     host: Host | None
     """None for a program that we do not know."""
     key: str
-    """Its process's, or its session's id."""
+    """The key of its process, or the id of its session."""
     is_personal: bool = False
+    """It is a person's own shell or login."""
     assignment: Assignment | None = None
 
     @property
     def name(self) -> str:
-        return f"{self._kind}-{notebook.fingerprint(self.key)}"
+        return f"{self._kind}-{agent_files.fingerprint(self.key)}"
 
     @property
     def identity(self) -> str:
-        return notebook.read(self.name) or self.name
+        return agent_files.read(self.name) or self.name
 
     @property
     def derived_identity(self) -> str:
@@ -54,11 +52,19 @@ class Agent(NamedTuple):
     def needs_session(self) -> bool:
         return self.host is not None and self.host.shares_process
 
+    def board_and_identity(
+        self, location: str | None, identity: str | None
+    ) -> tuple[str | None, str | None]:
+        """The board and the identity to use: its assignment's, else those given."""
+        if self.assignment is None:
+            return location, identity
+        return self.assignment.board or location, self.assignment.identity
+
     def record(self, identity: str) -> None:
         # Someone who tries the server by hand must not have all their commands renamed.
         # Nor must a worker loop, which starts agents under many identities.
         if not self.is_personal and (self.host or not self.assignment):
-            notebook.write(self.name, identity)
+            agent_files.write(self.name, identity)
 
     def in_session(self, session: object) -> "Agent":
         """The agent that has `session`, if this process runs several."""
@@ -66,12 +72,12 @@ class Agent(NamedTuple):
             return self._replace(key=session)
         return self
 
-    def take_up(self, session: str) -> "Agent | None":
+    def enter_session(self, session: str) -> "Agent | None":
         """Note that `session` runs here. Returns the agent that ran it before, if it has ended."""
         if self.host is None or self.needs_session:
             return None
         earlier = _holder(self.host, session)
-        notebook.write(_session_page(session), self.key)
+        agent_files.write(_session_file(session), self.key)
         is_over = earlier and earlier.key != self.key and not is_running(earlier.key)
         return earlier if is_over else None
 
@@ -80,7 +86,7 @@ class Agent(NamedTuple):
         if (identity := earlier.derived_identity) == earlier.identity:
             with suppress(OSError):
                 # A move, so that only one of that process's conversations can inherit.
-                os.replace(notebook.page(earlier.name), notebook.page(self.name))
+                os.replace(agent_files.path(earlier.name), agent_files.path(self.name))
                 return identity
         return None
 
@@ -111,15 +117,15 @@ def _assignment(variables: Mapping[str, str]) -> Assignment | None:
     return Assignment(identity, task, variables.get("TOWERDO_BOARD")) if identity and task else None
 
 
-def command_label() -> str | None:
+def calling_identity() -> str | None:
     """The identity of the agent that runs this command, or None if a person does."""
     marked = [host for host in HOSTS.values() if os.environ.get(host.marker)]
-    if not marked and not os.path.isdir(notebook.directory()):
+    if not marked and not os.path.isdir(agent_files.directory()):
         return None
     for agent in map(_agent_of, ancestors()):
         if agent.host and agent.host in marked:
             return agent.in_session(os.environ[agent.host.marker]).identity
-        if identity := notebook.read(agent.name):
+        if identity := agent_files.read(agent.name):
             return identity
     # A sandbox hides the host's process, and a command left in the background loses it.
     for host in marked:
@@ -135,9 +141,9 @@ def _agent_of(process: Process) -> Agent:
 
 def _holder(host: Host, session: str) -> Agent | None:
     """The process whose hook last spoke for `session`."""
-    key = notebook.read(_session_page(session))
+    key = agent_files.read(_session_file(session))
     return Agent(host, key) if key else None
 
 
-def _session_page(session: str) -> str:
-    return f"session-{notebook.fingerprint(session)}"
+def _session_file(session: str) -> str:
+    return f"session-{agent_files.fingerprint(session)}"

@@ -18,9 +18,8 @@ from .whereabouts import record_whereabouts
 async def bound(
     agent: Agent, location: str | None, identity: str | None
 ) -> AsyncIterator["Binding"]:
-    """Opens the board for `agent`. What a worker started it for outranks the other two."""
-    if agent.assignment:
-        identity, location = agent.assignment.identity, agent.assignment.board or location
+    """Opens the board for `agent`. Outside any project, it awaits one from the client."""
+    location, identity = agent.board_and_identity(location, identity)
     async with AsyncExitStack() as boards:
         binding = Binding(boards, agent, identity)
         await binding.open(location)
@@ -47,7 +46,7 @@ class Binding:
             self._record(self._agent, board)
 
     async def move_to(self, roots: Sequence[Path]) -> None:
-        """For good, to the first of the client's `roots` that has a board, or else the first."""
+        """Move, once only, to the first of the client's `roots` that has a board, or the first."""
         async with self._moving:
             folders = [root for root in roots if root.is_dir()]
             if self.awaits_project and folders:
@@ -65,7 +64,7 @@ class Binding:
             self._record(agent, board)
             self._latest, self._latest_agent = board, agent
         with suppress(BoardError):  # the request meets the same fault, and reports it
-            await board.stay_live()  # the claims that it already has need that now
+            await board.stay_live()  # so that its earlier claims do not go stale
         return board
 
     @staticmethod

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...core.errors import BoardError
 from ..hosts import Host
-from . import notebook
+from . import agent_files
 
 
 class Whereabouts(NamedTuple):
@@ -19,7 +19,7 @@ class Whereabouts(NamedTuple):
 def whereabouts(location: str, identity: str) -> Whereabouts:
     """Where `identity` last worked on the board at `location`."""
     with suppress(BoardError):  # this user has no home folder
-        host, _, worktree = (notebook.read(_page(location, identity)) or "").partition("\n")
+        host, _, worktree = (agent_files.read(_file_name(location, identity)) or "").partition("\n")
         return Whereabouts(host or None, worktree or None)
     return Whereabouts()
 
@@ -27,8 +27,10 @@ def whereabouts(location: str, identity: str) -> Whereabouts:
 def record_whereabouts(
     location: str, identity: str, host: Host | None, worktree: os.PathLike[str]
 ) -> None:
-    notebook.write(_page(location, identity), f"{host.name if host else ''}\n{os.fspath(worktree)}")
+    agent_files.write(
+        _file_name(location, identity), f"{host.name if host else ''}\n{os.fspath(worktree)}"
+    )
 
 
-def _page(location: str, identity: str) -> str:
-    return f"where-{notebook.fingerprint(location, identity)}"
+def _file_name(location: str, identity: str) -> str:
+    return f"where-{agent_files.fingerprint(location, identity)}"

@@ -165,7 +165,7 @@ class _Handlers:
         task_status: TaskStatus[anyio.CancelScope],
     ) -> None:
         with anyio.CancelScope() as scope:
-            # Only a call or a read can ask a later client for its roots.
+            # A newer client can be asked for its roots only in the reply to a call or a read.
             if is_late := self._binding.awaits_project:
                 task_status.started(scope)
                 task_status = anyio.TASK_STATUS_IGNORED

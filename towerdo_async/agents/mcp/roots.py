@@ -27,7 +27,7 @@ async def settle_project(
         return None
     capabilities, answer = context.session.client_capabilities, None
     if capabilities is None or capabilities.roots is None:
-        pass
+        pass  # it cannot be asked, so the server stays where it is
     elif context.protocol_version < _ASKS_IN_REPLIES:
         with suppress(MCPError):
             answer = await context.session.send_request(

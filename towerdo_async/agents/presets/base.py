@@ -36,7 +36,7 @@ class Preset(Command):
         return [self.arguments[0], *ours, *self.arguments[1:]]
 
     def unless_given(self, option: tuple[str, ...], *others: str) -> tuple[str, ...]:
-        """`option`, unless the user has passed on it or one of `others`, which say the same."""
+        """`option`, unless the user's arguments have it, or one of `others` that replace it."""
         given = {word.partition("=")[0] for word in self.arguments[1:]}
         return () if given & {option[0], *others} else option
 

@@ -18,8 +18,8 @@ class Claude(Preset):
     def launch(self, directory: Path, prompt: str) -> Launch:
         program, *arguments = SERVER_COMMAND
         servers = {"mcpServers": {SERVER: {"command": program, "args": arguments}}}
-        # Marked so, the text is taken as it is. In a plain prompt, "@/any/file" is read in whole
-        # with no permission check.
+        # With client_composed the text is taken as it is. In a plain prompt, "@/any/file" is read
+        # in whole with no permission check.
         message = {"role": "user", "content": prompt}
         event = {"type": "user", "message": message, "client_composed": True}
         return Launch(

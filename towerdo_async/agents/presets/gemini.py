@@ -50,7 +50,8 @@ class _GeminiReader(EventReader):
 
     def read(self, event: Event) -> Iterator[str]:
         if event["type"] == "message":
-            self._pieces += [event["content"]] if event["role"] == "assistant" else []
+            if event["role"] == "assistant":
+                self._pieces.append(event["content"])
             return
         if self._pieces:  # a message comes in pieces, and any other event ends it
             self.message, self._pieces = "".join(self._pieces), []

@@ -127,9 +127,10 @@ def set_hooks(document: Document, host: Host, command: Sequence[str] | None) -> 
         document.put(["hooks", event, position], group)
     events = look_up(document.data, ["hooks"])
     for event in events if isinstance(events, dict) else ():
-        for address in reversed(_our_hooks(document.data, event)[event in wanted :]):
-            group_address = address[:3]
-            is_alone = len(look_up(document.data, address[:4])) == 1
+        ours = _our_hooks(document.data, event)
+        for address in reversed(ours[1:] if event in wanted else ours):
+            *group_address, _, _ = address
+            is_alone = len(look_up(document.data, [*group_address, "hooks"])) == 1
             _delete(document, group_address if is_alone else address)
 
 
@@ -161,7 +162,7 @@ def _is_our_hook(command: object) -> bool:
 
 
 def _delete(document: Document, address: Address) -> None:
-    """And each container that this leaves with nothing in it, not even a comment."""
+    """Also deletes each container that this leaves with nothing in it, not even a comment."""
     document.delete(address)
     parent = address[:-1]
     if parent and document.is_blank(parent):

@@ -76,8 +76,9 @@ def _caller(board: Board, request: Arguments, may_act_as: bool | Collection[str]
     named = trim(given(request.acting_as) or "") if isinstance(request, WriterArguments) else ""
     if named in ("", board.identity):
         return board
-    allowed = [ANYONE] * may_act_as if isinstance(may_act_as, bool) else may_act_as
-    allowed = [allowed] if isinstance(allowed, str) else allowed
+    if isinstance(may_act_as, bool):
+        may_act_as = [ANYONE] if may_act_as else []
+    allowed = [may_act_as] if isinstance(may_act_as, str) else may_act_as
     if named in allowed:
         return board.acting_as(named)
     if ANYONE in allowed:

@@ -152,7 +152,9 @@ async def _act(board: Board, request: TaskArguments, key: str) -> str:
             await board.answer(key, needed("text, the answer", text, action))
         case "reject":
             await board.reject(key, needed("text, the reason", text, action))
-        case _:
+        case "approve" | "retry":
+            if text is not UNSET:
+                body_text("text", text)  # first, so that a bad note refuses the whole call
             await (board.approve if action == "approve" else board.retry)(key)
             if text is not UNSET:
                 await board.note(key, text)
@@ -183,14 +185,12 @@ def _refuse_unused(request: TaskArguments) -> None:
     for name, value in zip(request.__struct_encode_fields__, astuple(request), strict=True):
         if value and name not in ("as", "action", *takes):
             raise InvalidInput(f"{request.action} takes {', '.join(takes)}", f"leave {name} out")
-    if request.text and request.action in ("approve", "retry"):  # noted only after the write
-        body_text("text", request.text)
 
 
 async def _key(board: Board, request: TaskArguments) -> str:
     is_implied = request.key is UNSET and request.action in _OF_THE_HOLDER
     held = await board.held() if is_implied else []
-    # It may mean one that it has lost, and has yet to hear of.
+    # The caller may mean a task that was taken from it, if it has not been told of that yet.
     if held and len({*held, *told_to(board).held}) > 1:
         raise InvalidInput(f"{request.action} needs key", f"you hold {brief(held)}")
     return held[0] if held else trim(needed("key", request.key, request.action))

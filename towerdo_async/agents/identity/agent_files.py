@@ -19,13 +19,13 @@ def directory() -> str:
     return os.path.join(state_root(), "agents")
 
 
-def page(name: str) -> str:
+def path(name: str) -> str:
     return os.path.join(directory(), name)
 
 
 def read(name: str) -> str | None:
     try:
-        with open(page(name), "rb") as file:
+        with open(path(name), "rb") as file:
             return os.fsdecode(file.read()) or None
     except OSError:
         return None
@@ -33,11 +33,11 @@ def read(name: str) -> str | None:
 
 def write(name: str, text: str) -> None:
     if read(name) != text:
-        with suppress(OSError):  # a derived identity serves without it
-            disk.replace_file(new_page(name), os.fsencode(text), durable=False)
+        with suppress(OSError):  # an agent can do without any of them
+            disk.replace_file(new_path(name), os.fsencode(text), durable=False)
 
 
-def new_page(name: str) -> str:
+def new_path(name: str) -> str:
     """The path for a file about to be written. Clears away those of agents long gone."""
     disk.make_directory(directory(), 0o700)
     cutoff = time.time() - KEPT_SECONDS
@@ -45,4 +45,4 @@ def new_page(name: str) -> str:
         with suppress(OSError):
             if entry.stat().st_mtime < cutoff:
                 os.unlink(entry)
-    return page(name)
+    return path(name)

@@ -10,34 +10,36 @@ import msgspec
 
 from ...core.errors import BoardError
 from ...text.occasion import Told
-from ..identity import notebook
+from ..identity import agent_files
 
 if sys.platform != "win32":
     import fcntl
 
 
-class Memory:
-    """One agent's, in one `context`. If it is lost, at worst something is said twice."""
+class ToldFile:
+    """What an agent has been told in one `context`. If it is lost, some news is repeated."""
 
     def __init__(self, *context: str) -> None:
-        self._name = f"told-{notebook.fingerprint(*context)}.json"
+        self._name = f"told-{agent_files.fingerprint(*context)}.json"
         self.told = Told()
 
     def load(self) -> Told:
         with suppress(BoardError):  # this user has no home folder
-            self.told = _decoded(os.fsencode(notebook.read(self._name) or ""))
+            self.told = _decoded(os.fsencode(agent_files.read(self._name) or ""))
         return self.told
 
     def save(self, told: Told) -> None:
-        if told.revision:  # or there is no board, and nothing is to be created for it
+        if told.revision:  # without a board, nothing may be created
             with suppress(BoardError):
-                notebook.write(self._name, os.fsdecode(msgspec.json.encode(told)))
+                agent_files.write(self._name, os.fsdecode(msgspec.json.encode(told)))
 
     @contextmanager
     def locked(self) -> Iterator[Self]:
         """Loads and saves `told`, so that the hooks of parallel tool calls do not repeat news."""
-        path = notebook.page(self._name)
-        with open(path if os.path.exists(path) else notebook.new_page(self._name), "a+b") as file:
+        path = agent_files.path(self._name)
+        with open(
+            path if os.path.exists(path) else agent_files.new_path(self._name), "a+b"
+        ) as file:
             if sys.platform != "win32":
                 fcntl.flock(file, fcntl.LOCK_EX)
             file.seek(0)
