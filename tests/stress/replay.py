@@ -30,6 +30,8 @@ def has_started(task):
 class Replay:
     def __init__(self):
         self.tasks, self._open, self._last_holders = {}, set(), {}
+        self._owner_clocks = {}
+        """When each task's owner last wrote to it, or else when it became theirs."""
         self._children, self._dependents = defaultdict(set), defaultdict(set)
         self.takeovers = []
         """The position of each line that took another's task, and the process that had it."""
@@ -49,11 +51,14 @@ class Replay:
                     return
                 faults = list(self._check_line(position, event, self.tasks.get(key)))
                 yield from (f"line {position}: {event['by']} on {key}: {f}" for f in faults)
-                self._apply(task)
+                self._apply(event)
             yield from (f"line {position}: {fault}" for fault in self._check_board(keys))
 
-    def _apply(self, task):
-        key = task["key"]
+    def _apply(self, event):
+        key, task = event["key"], event["task"]
+        owner, earlier_owner = task.get("owner"), self.tasks.get(key, {}).get("owner")
+        if owner == event["by"] or owner != earlier_owner:
+            self._owner_clocks[key] = event["at"]
         for name in self.tasks.get(key, task)["dependsOn"]:
             self._dependents[name].discard(key)
         for name in task["dependsOn"]:
@@ -115,10 +120,10 @@ class Replay:
 
     def _is_adopted(self, event, old):
         """Whether it claims by key a task that has been another's, unstarted, for too long."""
-        is_idle = event["at"] - old["updatedAt"] > TAKEOVER_AFTER
-        return (
-            is_idle and claims_by_key(event["by"]) and old.get("owner", event["by"]) != event["by"]
-        )
+        if old.get("owner") in (None, event["by"]) or not claims_by_key(event["by"]):
+            return False
+        since = min(self._owner_clocks[event["key"]], old["updatedAt"])  # clocks also jump back
+        return event["at"] - since > TAKEOVER_AFTER
 
     def _check_start(self, event, old):
         task, by, now = event["task"], event["by"], event["at"]

@@ -3,6 +3,7 @@ import pytest
 from benchmarks.server import Server
 from tests.stress.campaign import run
 from tests.stress.plan import Plan
+from tests.stress.replay import TAKEOVER_AFTER, Replay
 
 
 @pytest.fixture
@@ -34,3 +35,18 @@ async def test_the_checker_fails_when_a_file_is_broken_on_purpose(path, tmp_path
 async def test_the_replay_fails_when_postgres_checks_no_conflicts(database, tmp_path):
     _, broken = await run(Plan(tmp_path, database, kills=3, pause=0, sabotage="conflicts"))
     assert [line for line in broken if line.startswith("line ")]
+
+
+@pytest.mark.parametrize(("last_writer", "is_allowed"), [("tower", True), ("first", False)])
+def test_the_replay_counts_idle_time_from_the_owners_own_line(last_writer, is_allowed):
+    def line(by, at, status, owner):
+        task = {"key": "task", "status": status, "owner": owner, "dependsOn": [], "updatedAt": at}
+        return {"kind": "task", "key": "task", "task": task, "by": by, "at": at}
+
+    events = [
+        line("first", 0, "pending", "first"),
+        line(last_writer, TAKEOVER_AFTER, "pending", "first"),
+        line("second.1", TAKEOVER_AFTER + 1, "in_progress", "second.1"),
+    ]
+    refusal = "line 2: second.1 on task: started though it belongs to first"
+    assert list(Replay().violations(events)) == ([] if is_allowed else [refusal])
