@@ -541,3 +541,10 @@ async def test_a_read_only_board_is_refused(location):
     async with open_board(location, read_only=True) as board:
         with pytest.raises(InvalidInput, match="read-only"):
             await run(board, echo)
+
+
+async def test_a_stall_names_a_blocker_that_can_never_clear(board):
+    await board.add("phase", "Phase", group=True)
+    await board.add("step", "Step", parent="phase", blocked_by=["phase"])
+    reasons = (await stall(board)).reasons
+    assert list(reasons) == ["step", "phase"] and "its own ancestor" in reasons["step"]

@@ -113,7 +113,7 @@ def _retried(report: Report) -> list[Line]:
         for task, attempt in nlargest(MOST_OTHERS, setbacks, key=lambda pair: pair[1].started)[::-1]
     ]
     rest = "report --html report.html"
-    return _section("Retried", len(setbacks), columns(rows), MOST_OTHERS, rest)
+    return _section("Setbacks", len(setbacks), columns(rows), MOST_OTHERS, rest)
 
 
 def _workers(workers: list[Totals]) -> list[Line]:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..board import Board, open_board
-from ..text.styled import Style, Styled
+from ..text.styled import diff_line
 from .caller import identify
 from .command import on_board
 from .event_loop import run
@@ -18,7 +18,6 @@ from .shared_options import board_options
 from .times import parse_duration
 
 _PASSED_ON = "towerdo.passed_on"
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 
 
 class RunCommand(click.Command):
@@ -163,8 +162,7 @@ async def diff(board: Board, key: str) -> None:
     if not text:
         echo_lines([["It changed no files."]], err=True)
     elif is_terminal(sys.stdout):
-        lines = text.replace("\r\n", "\n").removesuffix("\n").split("\n")
-        echo_lines([Styled(line.expandtabs(4), _DIFF_STYLES.get(line[:1], ""))] for line in lines)
+        echo_lines(map(diff_line, text.removesuffix("\n").split("\n")))
     else:
         click.echo(text.encode(), nl=False)
 

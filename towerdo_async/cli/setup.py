@@ -13,14 +13,12 @@ from ..agents.setup.entries import THIS_INSTALLATION, is_our_program
 from ..board import open_board
 from ..core.identity import label
 from ..system.paths import project_root
-from ..text.styled import Style, Styled
+from ..text.styled import Styled, diff_line
 from .command import prints
 from .event_loop import run
 from .mcp import may_act_as_option, require_sdk
 from .output import echo, echo_lines, print_json
 from .shared_options import board_options, json_option, was_typed
-
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 
 
 class FileChange(Struct):
@@ -174,8 +172,7 @@ def _show(report: SetupReport) -> None:
         would = report.dry_run and file.action != "unchanged"
         echo(Styled(f"would be {file.action}" if would else file.action, "bold"), f": {file.path}")
         if report.dry_run:
-            lines = (line.expandtabs(4) for line in file.diff)
-            echo_lines([Styled(line, _DIFF_STYLES.get(line[0], "dim"))] for line in lines)
+            echo_lines(map(diff_line, file.diff))
     if not report.files:
         echo("Nothing to remove.")
     echo_lines([line] for note in report.notes for line in note.split("\n"))

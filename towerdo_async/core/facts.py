@@ -1,7 +1,9 @@
 """What can be asked about one task. A `View` and a rule's `BoardState` answer alike."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from functools import partial
+from itertools import islice
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeVar, overload
 
 from msgspec.structs import replace
@@ -74,17 +76,21 @@ class TaskFacts:
         its place. Cancelled tasks are left out.
         """
         task = self._rows[key].task
-
-        def parts(name: str) -> Iterator[str]:
-            if name == key or ((found := self.find(name)) and found.group):
-                yield from (t.key for t in readiness.subtasks(name, self._families, self.find))
-
         line = (task, *readiness.ancestors(task, self.find))
-        starts = chain(*(member.depends_on for member in line), [key])
-        for name in readiness.reachable(starts, parts):
-            found = self.find(name)
-            if found and name != key and not found.group and found.stage != "cancelled":
-                yield name
+        dependencies = filter(None, (self.find(k) for member in line for k in member.depends_on))
+        under = partial(readiness.subtasks, families=self._families, find=self.find)
+        # Depth first, so that the first few are found without opening every group.
+        levels = [under(key), iter(sorted(dependencies, key=attrgetter("group")))]
+        seen = {key}
+        while levels:
+            if (found := next(levels[-1], None)) is None:
+                levels.pop()
+            elif found.key not in seen:
+                seen.add(found.key)
+                if found.group:
+                    levels.append(under(found.key))
+                elif found.stage != "cancelled":
+                    yield found.key
 
     def attempts(self, key: str) -> list[Attempt]:
         """Each run of task `key`, oldest first, up to the latest 256."""

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from ..core.identity import TOWER
 from ..core.text import cut
 from ..views.needs import Need, NeedKind
-from .styled import Line, Styled, paragraph, spaced
+from .styled import Line, Styled, paragraph
 from .words import age
 
 REASON_CHARS, REASON_LINES = 600, 8
@@ -48,10 +48,6 @@ def need_page(need: Need, now: float, settling: Iterable[str]) -> list[Line]:
         *(paragraph(start, "  | ") if text else ()),
         *([Styled(f"  {command}", "cyan")] for command in commands),
     ]
-
-
-def need_lines(needs: Iterable[Need], now: float, acting_as: str | None = None) -> list[Line]:
-    return spaced(need_page(need, now, settling_commands(need, acting_as)) for need in needs)
 
 
 def need_reason(need: Need) -> str:

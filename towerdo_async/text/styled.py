@@ -19,9 +19,15 @@ class Styled(NamedTuple):
 Part = str | Styled
 Line = Sequence[Part]
 
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
+
 
 def styled(part: Part) -> Styled:
     return Styled(part) if isinstance(part, str) else part
+
+
+def diff_line(row: str) -> Line:
+    return [Styled(row.removesuffix("\r").expandtabs(4), _DIFF_STYLES.get(row[:1], ""))]
 
 
 def plain(part: Part) -> str:

@@ -12,7 +12,17 @@ from ..text.entries import entry_detail, entry_summary
 from ..text.needs import need_kind, need_reason
 from ..text.pages import finding_page, message_page, task_page
 from ..text.states import STATE_GLYPHS, STATE_STYLES
-from ..text.styled import Line, Part, Style, Styled, labelled, plain, section, spaced, styled
+from ..text.styled import (
+    Line,
+    Part,
+    Styled,
+    diff_line,
+    labelled,
+    plain,
+    section,
+    spaced,
+    styled,
+)
 from ..text.table_rows import (
     OWNER_STYLES,
     SEVERITY_STYLES,
@@ -39,7 +49,6 @@ DIFF_LINES, DIFF_CHARS = 5_000, 300_000
 CARD_CHARS = 300
 PROGRESS_CELLS = 6
 
-_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
 STATE_MEANINGS = {
     "working": "Live, and wrote in the last 10 minutes.",
     "silent": "Live, but has not written for over 10 minutes.",
@@ -135,10 +144,7 @@ def diff_page(task: TaskDetail, diff: str | BoardError) -> list[Line]:
     rows = diff[:DIFF_CHARS].removesuffix("\n").split("\n")
     is_cut = len(rows) > DIFF_LINES or len(diff) > DIFF_CHARS
     warning = Styled(f"This is only the start: `towerdo diff {task.key}` has it all.", "yellow")
-    lines: list[Line] = [
-        [Styled(row.removesuffix("\r").expandtabs(4), _DIFF_STYLES.get(row[:1], ""))]
-        for row in rows[:DIFF_LINES]
-    ]
+    lines = map(diff_line, rows[:DIFF_LINES])
     return [*heading, [warning], [], *lines, [], [warning]] if is_cut else [*heading, *lines]
 
 

@@ -14,6 +14,7 @@ from ..core.records import OPTIONAL, Task, TaskRow
 from ..core.rules.workers import errors_of
 from ..core.text import duration, iso_time
 from ..text.words import brief, first_line, plural, word
+from ..views.reasons import why_stranded
 from .options import Options
 
 # Workers wait for an absent owner's claim to go stale only if that is this near.
@@ -174,6 +175,8 @@ class StandstillFinder:
                 how = "cancelled" if gone[0] in board.rows else "not on the board"
                 why = f"depends on {brief(gone)}, {how}; bring it back or drop the link"
                 return Obstacle(Prospect.STUCK, via + why)
+        if why_never := why_stranded(board, task, "waiting"):
+            return Obstacle(Prospect.STUCK, f"{why_never}; drop that link")
         if awaited := self._awaited_by(task.key):
             return Obstacle(Prospect.FOLLOWS, f"waits for {brief(awaited)}")
         if task.group:
