@@ -43,7 +43,7 @@ PLANS = {
 
 
 async def start(board, **fields):
-    key = f"new-{next(serial)}"
+    key = f"timed-{next(serial)}"
     await board.add(key, "A new task", parent="hub", labels=["timed"], **fields)
     if "approver" in fields:
         await board.approve(key)
@@ -56,7 +56,7 @@ async def plain_cycle(board):
 
 
 def blocking_cycle(board):
-    key = board.add(f"new-{next(serial)}", "A new task", parent="hub", labels=["timed"]).key
+    key = board.add(f"timed-{next(serial)}", "A new task", parent="hub", labels=["timed"]).key
     assert board.claim_next(labels=["timed"]).key == key
     board.complete(key, result={"n": 2})
 
@@ -75,7 +75,7 @@ async def question_cycle(board):
 
 
 async def tool_cycle(board):
-    key = f"new-{next(serial)}"
+    key = f"timed-{next(serial)}"
     task = partial(tool, board, "tower_do_task")
     await task(action="add", tasks=[row(key, parent="hub", labels=["timed"])])
     await task(action="next", labels=["timed"])
