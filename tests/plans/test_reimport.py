@@ -298,6 +298,18 @@ async def test_rewording_a_heading_duplicates_no_task(planner, edit, done):
     assert (len(await states(planner)), await ready(planner)) == (6, before)
 
 
+@pytest.mark.parametrize("noun", ["Phase", "Task"])
+async def test_a_heading_that_is_a_task_may_be_reworded_until_it_begins(planner, noun):
+    plan, key = f"# {noun} 1: Dig\nDeep.\n# {noun} 2: Pour\nSlowly.\n", f"{noun.lower()}-"
+    await planner.import_plan(plan)
+    await planner.import_plan(plan.replace("Pour", "Fill"), update=True)
+    assert list(await states(planner)) == [key + "1", key + "2"]
+    assert (await planner.task(key + "2")).subject == f"{noun} 2: Fill"
+    await planner.complete(key + "1")
+    await planner.import_plan(plan.replace("Pour", "Fill").replace("Dig", "Survey"), update=True)
+    assert (await states(planner))[key + "1-2"] == "ready"  # it may be new work under an old number
+
+
 async def test_an_update_names_the_open_tasks_that_have_left_the_plan(planner):
     await planner.add("other", "From another plan")
     await planner.import_plan(PHASES, prefix="x")

@@ -84,9 +84,9 @@ def _source(ctx: click.Context, _parameter: click.Parameter, file: str) -> Path 
 async def import_plan(board: Board, source: Path | bytes, **options: Any) -> Imported:
     """Add the tasks of a plan, all or none. FILE may be a folder, or - for stdin.
 
-    A plan is a Markdown checklist, JSON, JSON Lines, CSV or TSV, or what spec-kit, Kiro, OpenSpec,
-    task-master, beads, Backlog.md, ralph or `gh issue list --json` wrote. Tasks that the plan
-    leaves out stay as they are, and no work is reopened.
+    A plan is a Markdown checklist, list or table, JSON, JSON Lines, CSV or TSV, or what spec-kit,
+    Kiro, OpenSpec, task-master, beads, Backlog.md, ralph or `gh issue list --json` wrote. Tasks
+    that the plan leaves out stay as they are, and no work is reopened.
 
     \b
     Examples:

@@ -153,6 +153,8 @@ class _Keys:
             return None
         if item.id and (key := self._group_of_its_tasks(item, stem)):
             return key
+        if item.id and not self._children[item] and self._was_reworded(self._stored[stem]):
+            return stem
         namesakes = self._namesakes_of(stem)
         parent = item.parent.key if item.parent else None
         keys = namesakes.get((subject, parent), [])
@@ -191,6 +193,18 @@ class _Keys:
             if is_alike and key not in self._taken and (child.key or key in self._mostly_listed):
                 return key
         return None
+
+    def _was_reworded(self, task: Task) -> bool:
+        """Of a heading that is itself a task. Its number may have moved, so none that has begun."""
+        is_unlisted = task.key not in self._taken and task.subject not in self._subjects
+        return is_unlisted and task.status == "pending" and not task.group and self._is_same_plan
+
+    @cached_property
+    def _is_same_plan(self) -> bool:
+        """Whether the board has at least half of the numbered headings, word for word."""
+        headings = [item for item in self._plan.items if item.id and item.id_is_common]
+        known = sum(self._is_stored_as(self._stem(item), subject_of(item)) for item in headings)
+        return 2 * known >= len(headings)
 
     def _namesakes_of(self, stem: str) -> dict[tuple[str, str | None], list[str]]:
         """The board's keys that were made from `stem`, by subject and parent."""
