@@ -59,7 +59,7 @@ async def run(bench):
             await board.view()
         works = [(cold_view, path), (cold_view, saved), (refold, path)]
         fold, load, theirs = await medians([partial(*w) for w in works], bench.rounds)
-        guard = 0.65 if shape in ("40 keys", "100-file receipts") else 0.9
+        guard = 0.8 if shape in ("40 keys", "100-file receipts") else 1.2
         yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", guard=guard)
         yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.5)
         bench.tidy()

@@ -136,8 +136,13 @@ def _queues(board: BoardState, caller: str, want: Want) -> Iterator[Iterable[Pla
     if stale := _stale_claims(board, caller, want):
         yield merge(_in_order(board, selection, stale), unowned)
     elif board.spread and unowned:
-        yield [unowned[board.spread % bisect_left(unowned, (unowned[0][0] + 1,))]]
+        yield [unowned[board.spread % _count_of_best_priority(unowned)]]
     yield unowned
+
+
+def _count_of_best_priority(queue: Sequence[Place]) -> int:
+    worse = (queue[0][0] + 1,)
+    return len(queue) if queue[-1] < worse else bisect_left(queue, worse)
 
 
 def take(board: BoardState, caller: str, old: Task, want: Want) -> Decision[Task]:
