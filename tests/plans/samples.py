@@ -241,7 +241,39 @@ NATIVE = [
 ]
 
 # The format that each is recognised as, and its text.
+LIST = """Here is the plan:
+
+1. Dig
+   - two feet
+2) Pour (after 1)
+   1. Mix
+   2. Level (after 1)
+"""
+TABLE = """# Plan
+
+| Term | Name |
+|------|------|
+| pad | Footing |
+
+| ID | Task | Depends on | Status |
+|:---|------|------------|-------:|
+| `T1` | **Dig** | - | ✅ Done |
+| T2 | Pour `a\\|b` | T1 | |
+"""
+PHASED = document(
+    {
+        "title": "A shed",
+        "phases": [
+            {"name": "Ground", "tasks": ["Dig", {"id": "pour", "title": "Pour", "done": True}]},
+            {"name": "Walls", "tasks": [{"id": "frame", "title": "Frame", "dependsOn": ["pour"]}]},
+        ],
+    }
+)
+
 SAMPLES = {
+    "list.md": ("markdown", LIST),
+    "table.md": ("markdown", TABLE),
+    "phases.json": ("json", PHASED),
     "spec-kit.md": ("spec-kit", SPEC_KIT),
     "kiro.md": ("kiro", KIRO),
     "openspec.md": ("openspec", OPENSPEC),

@@ -157,3 +157,10 @@ async def test_a_damaged_plan_is_refused_or_imports_once(tmp_path, name):
 def test_a_long_line_of_markup_does_not_hang_the_reader(start, piece):
     plan, _ = prepared(f"- [ ] First\n{start}{piece * (100_000 // len(piece))}x`\n", "markdown")
     assert plan.items[0].fields["subject"] == "First"
+
+
+@pytest.mark.parametrize("piece", ["|", "\\", "\\|", "`|", " ", "*", "-", ":-", "1. "])
+@pytest.mark.parametrize("start", ["1. First\n2. x", "| Task |\n|-|\n| First |\n\n| x"])
+def test_a_long_line_does_not_hang_the_reader_of_lists_and_tables(start, piece):
+    plan, _ = prepared(f"{start}{piece * (100_000 // len(piece))}x\n", "markdown")
+    assert plan.items[0].fields["subject"] == "First"

@@ -4,27 +4,8 @@ import json
 
 import pytest
 
+from tests.plans.samples import LIST, TABLE
 from tests.plans.support import ready, refusal, said, tasks_of
-
-LIST = """Here is the plan:
-
-1. Dig
-   - two feet
-2) Pour (after 1)
-   1. Mix
-   2. Level (after 1)
-"""
-TABLE = """# Plan
-
-| Term | Name |
-|------|------|
-| pad | Footing |
-
-| ID | Task | Depends on | Status |
-|:---|------|------------|-------:|
-| `T1` | **Dig** | - | ✅ Done |
-| T2 | Pour `a\\|b` | T1 | |
-"""
 
 
 async def test_a_numbered_list_is_a_plan(planner):
