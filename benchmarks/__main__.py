@@ -38,8 +38,8 @@ SUITES = {
 
 
 async def report(bench, names):
-    """Print each suite's table, and return the rows that are past their guards."""
-    failed = []
+    """Print each suite's table, and return the rows that are past their guards, by suite."""
+    failed = {}
     for name in names:
         title, run = SUITES[name]
         if name == "postgres" and not bench.server:
@@ -49,7 +49,7 @@ async def report(bench, names):
         async for row in run(bench):
             print(row, flush=True)
             if not row.meets(row.guard):
-                failed.append(row)
+                failed.setdefault(name, []).append(row)
         bench.tidy()
     return failed
 
@@ -60,7 +60,7 @@ def main():
     parser.add_argument(
         "--guard",
         action="store_true",
-        help="use small sizes, and exit 1 if a ratio is far worse than the documented one",
+        help="use small sizes, and exit 1 if a ratio is far worse than documented in two runs",
     )
     options = parser.parse_args()
     if unknown := set(options.suites) - SUITES.keys():
@@ -68,9 +68,14 @@ def main():
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="towerdo-benchmarks-"))
         server = programs() and stack.enter_context(Server(durable=True))
-        failed = asyncio.run(report(Bench(folder, server, options.guard), options.suites or SUITES))
+        bench = Bench(folder, server, options.guard)
+        failed = asyncio.run(report(bench, options.suites or SUITES))
+        if options.guard and failed:  # a busy host can spoil one run, but slow code fails both
+            print(f"\nPast a guard, and so run once more: {', '.join(failed)}")
+            failed = asyncio.run(report(bench, failed))
     if options.guard and failed:
-        sys.exit("\n".join(f"Past its guard of {row.guard:g}: {row}" for row in failed))
+        rows = [row for rows in failed.values() for row in rows]
+        sys.exit("\n".join(f"Past its guard of {row.guard:g}: {row}" for row in rows))
 
 
 if __name__ == "__main__":

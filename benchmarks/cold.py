@@ -10,8 +10,11 @@ from statistics import median
 from benchmarks.baselines import refold
 from benchmarks.boards import SHAPES
 from benchmarks.floors import unchecked_fold
-from benchmarks.measure import Row, label, medians, python
+from benchmarks.measure import Row, fastest, label, medians, python
 from towerdo_async import open_board
+
+# The fold's guard is close to its usual ratio, so a median of few rounds would trip it by chance.
+GUARD_ROUNDS = 15
 
 PEAK = """
 import asyncio, sys
@@ -57,8 +60,9 @@ async def run(bench):
         saved = shutil.copyfile(path, bench.blank())
         async with open_board(saved) as board:  # a writer leaves a checkpoint
             await board.view()
-        works = [(cold_view, path), (cold_view, saved), (refold, path)]
-        fold, load, theirs = await medians([partial(*w) for w in works], bench.rounds)
+        works = [partial(cold_view, path), partial(cold_view, saved), partial(refold, path)]
+        timing = fastest(works, GUARD_ROUNDS) if bench.quick else medians(works, bench.rounds)
+        fold, load, theirs = await timing
         guard = 0.8 if shape in ("40 keys", "100-file receipts") else 1.2
         yield Row(f"Cold fold, {size}, {shape}", fold, theirs, "refold", "faster", guard=guard)
         yield Row("… from its checkpoint", load, theirs, "refold", "faster", guard=1.5)

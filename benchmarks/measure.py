@@ -72,8 +72,17 @@ async def timed(work):
     return time.perf_counter() - started  # before `result` is freed
 
 
-async def medians(works, rounds, *, burst=1, before=None):
-    """The median time of each work. They take turns, so that noise falls on all alike."""
+async def medians(works, rounds, **options):
+    return [median(times) for times in await _samples(works, rounds, **options)]
+
+
+async def fastest(works, rounds):
+    """A busy host only ever adds time, so the least is steadier than the median."""
+    return [min(times) for times in await _samples(works, rounds)]
+
+
+async def _samples(works, rounds, *, burst=1, before=None):
+    """The times of each work. They take turns, so that noise falls on all alike."""
     samples = [[] for _ in works]
     for _ in range(rounds):
         for index, work in enumerate(works):
@@ -83,7 +92,7 @@ async def medians(works, rounds, *, burst=1, before=None):
                 if before:
                     await timed(lambda index=index: before(index))
                 samples[index].append(await timed(work))
-    return [median(times) for times in samples]
+    return samples
 
 
 def label(events):
