@@ -1,7 +1,6 @@
 """What awaits someone's word or help."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence, Set
 from heapq import merge
 from itertools import chain, islice
@@ -75,7 +74,7 @@ def _entries(board: BoardState, caller: str) -> tuple[Iterator[Entry], int]:
     """Those of `caller`, oldest first, and their number."""
     if caller != TOWER and caller not in board.work.awaiting:
         return iter(()), 0
-    awaiting = board.fold.index(NeedsByAge).of(("awaits", caller))
+    awaiting = board.fold.index(NeedsByAge).awaiting(caller)
     runs = [(awaiting, len(awaiting)), *(_abandoned(board) if caller == TOWER else ())]
     return merge(*(islice(*run) for run in runs)), sum(count for _, count in runs)
 
@@ -93,8 +92,7 @@ def _abandoned(board: BoardState) -> Iterator[tuple[Sequence[Entry], int]]:
         cutoff = math.inf if board.was_killed(owner) else board.now - board.settings.live_window
         if board.fold.last_seen.rows.get(owner, cutoff) > cutoff:
             continue
-        unstarted = board.fold.index(NeedsByAge).of(("assigned", owner))
-        yield unstarted, bisect_left(unstarted, (cutoff,))
+        yield board.fold.index(NeedsByAge).unstarted(owner, cutoff)
         fewer = keys if len(keys) < len(running) else running
         board.require_thread(len(fewer) > limits.QUICK_ROWS)
         rows = (running[key] for key in fewer if key in keys and key in running)
@@ -123,8 +121,13 @@ class NeedsByAge:
         self._work.listeners.append(self._refile)
         fold.tasks.listeners.append(self._follow_dependency)
 
-    def of(self, heading: Heading) -> Sequence[Entry]:
-        return self._lists.get(heading, ())
+    def awaiting(self, identity: str) -> Sequence[Entry]:
+        return self._lists.get(("awaits", identity), ())
+
+    def unstarted(self, owner: str, cutoff: float) -> tuple[Sequence[Entry], int]:
+        """The owner's list, and how many of its entries are older than `cutoff`."""
+        entries = self._lists.get(("assigned", owner))
+        return (entries, entries.bisect_left((cutoff, 0, "", "abandoned"))) if entries else ((), 0)
 
     def _filing(self, key: str) -> tuple[Entry, list[Heading]] | None:
         if (state := self._work.state(key)) is None:
