@@ -2,6 +2,7 @@
 
 import time
 from collections import defaultdict
+from contextlib import AsyncExitStack
 
 from msgspec import json
 
@@ -38,8 +39,8 @@ async def stage(board, shape, size):
         await board.complete(task.key, result="r" * RESULT_BYTES)
 
 
-async def costs(board, size, rounds):
-    """The median seconds that each piece of work takes on a warm board."""
+async def works_on(board, size):
+    """Each piece of work by name, with the board warmed for it."""
     key = f"t{size - 1}"
 
     async def page():
@@ -69,18 +70,20 @@ async def costs(board, size, rounds):
     }
     for warming in (works["A watch line"], works["A refresh of `top`"]):
         await warming()
-    return dict(zip(works, await medians(list(works.values()), rounds), strict=True))
+    return works
 
 
 async def run(bench):
     sizes = (100, 1_000) if bench.quick else (100, 10_000, 100_000)
     for shape in SHAPES:
-        found = []
-        for size in sizes:
-            async with open_board(bench.blank(), identity="tower", checkpoint=False) as board:
-                await stage(board, shape, size)
-                found.append(await costs(board, size, 1 if bench.quick else 3))
-        for work, seconds in found[-1].items():
-            title = f"{work}, {shape}, {sizes[-1]:,} open ({found[0][work] * 1e3:.1f} ms at 100)"
-            yield Row(title, seconds, found[-2][work], f"at {sizes[-2]:,}", target=12)
+        async with AsyncExitStack() as stack:
+            by_size = []
+            for size in sizes:
+                opening = open_board(bench.blank(), identity="tower", checkpoint=False)
+                await stage(board := await stack.enter_async_context(opening), shape, size)
+                by_size.append(await works_on(board, size))
+            for name in by_size[0]:
+                times = await medians([works[name] for works in by_size], 1 if bench.quick else 5)
+                title = f"{name}, {shape}, {sizes[-1]:,} open ({times[0] * 1e3:.1f} ms at 100)"
+                yield Row(title, times[-1], times[-2], f"at {sizes[-2]:,}", target=12)
         bench.tidy()

@@ -122,12 +122,14 @@ async def compare(bench, plan, sizes):
             boards.append(board)
         for name, work in OPERATIONS.items():
             works = [partial(work, board) for board in boards]
-            times[name] = await medians(works, 3, burst=7, before=lambda n: touch(boards[n]))
+            times[name] = await medians(
+                works, bench.rounds, burst=7, before=lambda n: touch(boards[n])
+            )
     with ExitStack() as stack:
         boards = [stack.enter_context(sync.open_board(place)) for place in locations]
         works = [partial(blocking_cycle, board) for board in boards]
         times["`add`, `claim_next`, `complete` from the sync API"] = await medians(
-            works, 3, burst=7
+            works, bench.rounds, burst=7
         )
     opening = await medians([partial(cold_view, location) for location in locations], 3)
     commands = {
