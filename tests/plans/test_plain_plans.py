@@ -101,3 +101,9 @@ async def test_a_status_may_be_a_tick_or_an_empty_box(planner):
 )
 async def test_rows_that_cannot_be_read_are_refused_with_a_remedy(planner, plan, remedy):
     assert remedy in await refusal(planner, plan)
+
+
+@pytest.mark.parametrize("before", ["Plan: ", "\x1b[32m"])
+async def test_text_before_a_header_does_not_shift_the_columns(planner, before):
+    plan = f"# Shed\n\n{before}| ID | Task | After |\n|-|-|-|\n| T1 | Dig | - |\n"
+    assert "line 3: this table's header has more cells" in await refusal(planner, plan)
