@@ -1,4 +1,5 @@
 import os
+import signal
 from uuid import uuid4
 
 import pytest
@@ -23,6 +24,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--fail-on-skip", action="store_true", help="for CI, which must run them all")
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
