@@ -18,7 +18,7 @@ from zlib import crc32
 from . import limits, readiness
 from .board_state import BoardState, Log
 from .gates import is_done
-from .indexes.queues import Place, Selection
+from .indexes.queues import Queue, Selection
 from .indexes.work import Work
 from .liveness import Heartbeat
 from .log.fold import Fold
@@ -188,7 +188,7 @@ class _Work(_StandIn):
         self._reads.names.update(row.task.key for row in rows)
         return rows
 
-    def queue(self, selection: Selection, owner: str | None) -> Sequence[Place]:
+    def queue(self, selection: Selection, owner: str | None) -> Queue:
         queue, reads = self._real.queue(selection, owner), self._reads
         if owner is None:
             head = queue[0][0] if queue else limits.LOWEST_PRIORITY + 1

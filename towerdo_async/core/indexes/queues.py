@@ -1,13 +1,15 @@
 """Ready tasks in claiming order, sorted apart for each kind of claimer that has asked."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from sortedcontainers import SortedList
 
 from ..records import Task, TaskRow
 
 Place = tuple[int, int, str]
+Queue: TypeAlias = "SortedList[Place]"
+EMPTY_QUEUE: Queue = SortedList()
 
 # Past this many kinds of claimer, the queues are dropped and built again as they are needed.
 _MOST_SELECTIONS = 1_000
@@ -40,7 +42,7 @@ class Selection(NamedTuple):
 
 
 ANY_TASK = Selection()
-ByOwner = dict[str | None, "SortedList[Place]"]
+ByOwner = dict[str | None, Queue]
 
 
 class Queues:

@@ -4,7 +4,7 @@ A change costs as much as the tasks whose state it alters, however many others a
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import compress
 
 from sortedcontainers import SortedList
@@ -17,7 +17,7 @@ from ..log.table import Journal, Table
 from ..readiness import AT_ONCE, Readiness, finder, subtasks
 from ..records import STATES, STATUSES, Family, State, Task, TaskRow
 from .groups import leave
-from .queues import Place, Queues, Selection
+from .queues import EMPTY_QUEUE, Queue, Queues, Selection
 
 
 def awaited_identity(task: Task, state: State) -> str | None:
@@ -94,12 +94,12 @@ class Work:
         """None unless the task is open."""
         return self._states.get(key)
 
-    def queue(self, selection: Selection, owner: str | None) -> Sequence[Place]:
+    def queue(self, selection: Selection, owner: str | None) -> Queue:
         """The ready tasks of `owner` that `selection` admits, in claiming order."""
         if (queues := self._queues.get(selection)) is None:
             self._require_thread(len(self.in_state["ready"]) > limits.QUICK_ROWS)
             queues = self._queues.build(selection, self.in_state["ready"].values())
-        return queues.get(owner, ())
+        return queues.get(owner, EMPTY_QUEUE)
 
     def running_since(self, cutoff: float) -> list[TaskRow]:
         """The running tasks whose claim clock is earlier than `cutoff`."""

@@ -1,6 +1,5 @@
 """Taking a task, and giving it back unfinished."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from heapq import merge
 
@@ -15,7 +14,7 @@ from ..events import Event
 from ..fields import clean_identity
 from ..gates import reopened
 from ..identity import TOWER
-from ..indexes.queues import ANY_TASK, Place, Selection, place
+from ..indexes.queues import ANY_TASK, Place, Queue, Selection, place
 from ..records import Task, TaskRow
 from ..session import NotOnRecord
 from ..text import inert, quote, strings, trim
@@ -140,9 +139,8 @@ def _queues(board: BoardState, caller: str, want: Want) -> Iterator[Iterable[Pla
     yield unowned
 
 
-def _count_of_best_priority(queue: Sequence[Place]) -> int:
-    worse = (queue[0][0] + 1,)
-    return len(queue) if queue[-1] < worse else bisect_left(queue, worse)
+def _count_of_best_priority(queue: Queue) -> int:
+    return queue.bisect_left((queue[0][0] + 1, 0, ""))
 
 
 def take(board: BoardState, caller: str, old: Task, want: Want) -> Decision[Task]:
