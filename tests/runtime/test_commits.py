@@ -219,7 +219,6 @@ def test_ctrl_c_as_a_commit_begins_lets_the_board_close_on_trio(path):
             async with open_board(sys.argv[1]) as board:
                 await board.add("a", "A")
         FileStore.commit = interrupted
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         signal.alarm(20)
         try:
             trio.run(main)

@@ -108,9 +108,8 @@ def test_a_script_may_leave_its_board_open_and_a_forked_child_is_refused(path):
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -2), (signal.SIGTERM, 143)])
 def test_a_signal_stops_blocking_workers_and_releases_their_tasks(path, number, status):
     script = """
-        import signal, sys, time
+        import sys, time
         from towerdo_async import sync
-        signal.signal(signal.SIGINT, signal.default_int_handler)
         with sync.open_board(sys.argv[1]) as board:
             board.add("task", "Task")
             sync.run_workers(board, lambda job: print(flush=True) or time.sleep(600))
