@@ -72,8 +72,8 @@ async def timed(work):
     return time.perf_counter() - started  # before `result` is freed
 
 
-async def medians(works, rounds, **options):
-    return [median(times) for times in await _samples(works, rounds, **options)]
+async def medians(works, rounds, *, burst=1, before=None):
+    return [median(times) for times in await _samples(works, rounds, burst, before)]
 
 
 async def fastest(works, rounds):
@@ -81,7 +81,7 @@ async def fastest(works, rounds):
     return [min(times) for times in await _samples(works, rounds)]
 
 
-async def _samples(works, rounds, *, burst=1, before=None):
+async def _samples(works, rounds, burst=1, before=None):
     """The times of each work. They take turns, so that noise falls on all alike."""
     samples = [[] for _ in works]
     for _ in range(rounds):

@@ -240,7 +240,6 @@ NATIVE = [
     {"key": "api", "subject": "Expose it", "status": "pending", "dependsOn": ["schema"]},
 ]
 
-# The format that each is recognised as, and its text.
 LIST = """Here is the plan:
 
 1. Dig
@@ -270,6 +269,7 @@ PHASED = document(
     }
 )
 
+# The format that each is recognised as, and its text.
 SAMPLES = {
     "list.md": ("markdown", LIST),
     "table.md": ("markdown", TABLE),
